@@ -1,0 +1,54 @@
+"""Train small neural networks in seconds.
+
+Every public name is imported on first use, so ``import neurode`` is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from neurode.data.tables import read_table as read_table
+    from neurode.errors import DivergenceError as DivergenceError
+    from neurode.errors import InputError as InputError
+    from neurode.errors import ModelFileError as ModelFileError
+    from neurode.errors import NeurodeError as NeurodeError
+    from neurode.formats.nrd import load as load
+    from neurode.formats.nrd import save as save
+    from neurode.models.layered import MLPClassifier as MLPClassifier
+    from neurode.models.layered import MLPRegressor as MLPRegressor
+    from neurode.models.layered import NetworkClassifier as NetworkClassifier
+    from neurode.models.layered import NetworkRegressor as NetworkRegressor
+    from neurode.network import layers as layers
+    from neurode.network.network import Network as Network
+    from neurode.training.evolution import evolve as evolve
+
+_HOMES = {
+    "DivergenceError": "errors",
+    "InputError": "errors",
+    "MLPClassifier": "models.layered",
+    "MLPRegressor": "models.layered",
+    "ModelFileError": "errors",
+    "Network": "network.network",
+    "NetworkClassifier": "models.layered",
+    "NetworkRegressor": "models.layered",
+    "NeurodeError": "errors",
+    "evolve": "training.evolution",
+    "layers": "network",
+    "load": "formats.nrd",
+    "read_table": "data.tables",
+    "save": "formats.nrd",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'neurode' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"neurode.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,219 @@
+"""Turning a user's table into a network's inputs.
+
+The inputs are, in order: the numeric columns, scaled; a flag for each numeric column that had gaps in training; and
+for each text column one input per category.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike
+from scipy import sparse
+from sklearn.utils import check_array
+
+from neurode.data.columns import as_numbers, factorise, is_numeric, label, match_columns, tidy
+from neurode.data.scaling import Scaling
+from neurode.engine.cpu import Array, aligned_zeros
+from neurode.errors import InputError, listing
+
+Table: TypeAlias = Any  # a matrix of numbers, compressed sparse rows, or a data frame
+
+MAX_CATEGORIES = 256  # per column; rarer ones count as unseen
+BLOCK_CELLS = 1 << 20
+SAMPLE_CELLS = 1 << 21  # for medians and quartiles
+_DIRECT = {np.dtype(kind) for kind in ("f4", "f8", "u1", "i4", "i8")}  # kernels read these without a copy
+
+
+def as_table(X: Any, allow_empty: bool = False) -> Table:
+    """Check the shape of `X`, and copy it only if it has a form that nothing here reads."""
+    if not (isinstance(X, pd.DataFrame) or sparse.issparse(X) or type(X) is np.ndarray):
+        if hasattr(X, "columns") and hasattr(X, "to_pandas"):  # Polars and Arrow
+            X = X.to_pandas()
+        else:
+            X = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else _as_array(X)
+    if X.ndim != 2 or X.shape[1] == 0 or not (X.shape[0] or allow_empty):
+        try:
+            check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
+        except ValueError as error:
+            raise InputError(f"X must have rows and columns. {error}") from None
+        raise InputError(f"X must have rows and columns, but its shape is {X.shape}.")
+    if isinstance(X, pd.DataFrame):
+        return X
+    if X.dtype.kind == "c":
+        raise InputError("Complex data not supported: split each column into its real and imaginary parts.")
+    if sparse.issparse(X):
+        return X.tocsr()
+    return X if X.dtype.kind in "fiub" else pd.DataFrame(X)
+
+
+def _as_array(X: Any) -> Array:
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise InputError("The rows of X have different lengths. Give each row the same number of values.") from None
+    return np.asarray(X, object) if array.dtype.kind in "US" else array
+
+
+def column_names(table: Table) -> list[str] | None:
+    names = list(getattr(table, "columns", ()))
+    return [str(name) for name in names] if any(isinstance(name, str) for name in names) else None
+
+
+def take_rows(table: Table, rows: slice | Array) -> Table:
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+
+
+def _spans(rows: int, columns: int) -> Iterator[slice]:
+    step = max(BLOCK_CELLS // max(columns, 1), 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _numbers(block: Table, positions: list[int]) -> Array:
+    """The numeric columns of some rows, in a type and layout that kernels read."""
+    if not isinstance(block, pd.DataFrame):
+        block = block if isinstance(block, np.ndarray) else block.toarray()
+        block = block if len(positions) == block.shape[1] else block[:, positions]
+    elif len(positions) == block.shape[1] and all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in set(block.dtypes)):
+        block = block.to_numpy()
+    else:
+        block = np.array([as_numbers(block.iloc[:, at]) for at in positions]).reshape(len(positions), len(block)).T
+    return block if block.dtype in _DIRECT and block.flags.aligned else block.astype(np.float64)
+
+
+def _levels(column: Any) -> list[str]:
+    """The most frequent categories, in order of first appearance, so that their spelling does not affect the model."""
+    codes, cells = factorise(column)
+    counts: Counter[str] = Counter()
+    for cell, count in zip(["", *cells], np.bincount(codes + 1, minlength=len(cells) + 1), strict=True):
+        counts[label(cell)] += int(count)
+    kept = {level for level, count in counts.most_common(MAX_CATEGORIES) if count}
+    return [level for level in counts if level in kept]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    names: list[str] | None
+    categories: list[list[str] | None]  # for each column; None for a numeric one, and "" is the category of a gap
+    scaling: Scaling  # of the numeric columns
+    flagged: list[int]  # the numeric columns, counted among themselves, whose gaps get an input of their own
+
+    @classmethod
+    def fit(cls, table: Table, weights: Array | None = None, robust: bool = False, declared: bool = False) -> Self:
+        """With `declared`, a categorical column's categories count even if no row has them yet."""
+        names = column_names(table)
+        if names and (repeated := [name for name, count in Counter(names).items() if count > 1]):
+            raise InputError(f"More than one column is named {listing(repeated)}. Give each a name of its own.")
+        categories: list[list[str] | None] = [None] * table.shape[1]
+        if isinstance(table, pd.DataFrame):
+            for at, kind in enumerate(table.dtypes):
+                if kind.kind not in "fiub" and not is_numeric(column := table.iloc[:, at]):
+                    listed = list(map(label, kind.categories)) if declared and isinstance(kind, pd.CategoricalDtype) else []
+                    categories[at] = list(dict.fromkeys(_levels(column if weights is None else column[weights > 0]) + listed))
+        draft = cls(names, categories, Scaling.of(np.zeros((0, 0))), [])
+        scaling = draft.summarise(table, weights)
+        if robust:
+            used = np.arange(table.shape[0]) if weights is None else np.flatnonzero(weights)
+            sample = used[:: -(-len(used) // max(SAMPLE_CELLS // table.shape[1], 100))]
+            scaling = scaling.robustly(_numbers(take_rows(table, sample), draft.numeric))
+        return replace(draft, scaling=scaling, flagged=np.flatnonzero(scaling.gaps).tolist())
+
+    def summarise(self, table: Table, weights: Array | None) -> Scaling:
+        numeric = self.numeric
+        parts = (
+            Scaling.of(_numbers(take_rows(table, span), numeric), None if weights is None else weights[span])
+            for span in _spans(*table.shape)
+        )
+        scaling = reduce(add, parts)
+        if len(bad := np.flatnonzero(~np.isfinite(scaling.mean + scaling.variance))):
+            raise self._infinite(bad[0])
+        return scaling
+
+    def _infinite(self, number: int) -> InputError:
+        at = self.numeric[number]
+        name = repr(self.names[at]) if self.names else at
+        return InputError(f"Column {name} of X contains infinity or a value too large to use. Mark a gap with NaN.")
+
+    @property
+    def numeric(self) -> list[int]:
+        return [at for at, levels in enumerate(self.categories) if levels is None]
+
+    @property
+    def width(self) -> int:
+        return len(self.scaling.centre) + len(self.flagged) + sum(map(len, filter(None, self.categories)))
+
+    @property
+    def affine(self) -> bool:
+        """Whether the inputs are just ``(x − centre) / spread``."""
+        return not (self.scaling.robust or self.flagged or any(self.categories))
+
+    def align(self, table: Table, owner: str = "the model") -> Table:
+        """`table` with the columns of training, matched by name where both have names."""
+        if self.names and (names := column_names(table)):
+            return table if names == self.names else table.iloc[:, match_columns(self.names, table)]
+        if table.shape[1] != len(self.categories):
+            raise InputError(f"X has {table.shape[1]} features, but {owner} is expecting {len(self.categories)} features as input.")
+        return table
+
+    def _codes(self, block: Table) -> Iterator[tuple[list[str], Array]]:
+        """For each text column, its categories and each row's number among them, which is -1 if unseen."""
+        if not any(self.categories):
+            return
+        frame = block if isinstance(block, pd.DataFrame) else pd.DataFrame(_numbers(block, list(range(block.shape[1]))))
+        for at, levels in enumerate(self.categories):
+            if levels:
+                codes, cells = factorise(frame.iloc[:, at])
+                exact = {level: number for number, level in enumerate(levels)}
+                loose = {tidy(level): number for level, number in exact.items()}
+                numbers = [exact.get(text, loose.get(tidy(text), -1)) for text in map(label, [*cells, ""])]
+                yield levels, np.array(numbers)[codes]
+
+    def encode(self, block: Table, out: Array) -> None:
+        """Fill `out` from some rows of an aligned table."""
+        numbers = _numbers(block, self.numeric)
+        if not self.scaling.apply(numbers, out) and np.isinf(numbers).any():
+            raise self._infinite(int(np.isinf(numbers).any(axis=0).argmax()))
+        at = numbers.shape[1] + len(self.flagged)
+        if self.flagged:
+            out[:, numbers.shape[1] : at] = np.isnan(numbers[:, self.flagged])
+        for levels, codes in self._codes(block):
+            out[:, at : at + len(levels)] = codes[:, None] == np.arange(len(levels))
+            at += len(levels)
+
+    def encoded(self, block: Table, dtype: DTypeLike) -> Array:
+        out = np.empty((block.shape[0], self.width), dtype)
+        self.encode(block, out)
+        return out
+
+    def working_copy(self, table: Table, dtype: DTypeLike) -> tuple[Any, Array | None]:
+        """The whole table encoded. A sparse one stays sparse, as differences from an encoded row of zeros."""
+        spans = _spans(table.shape[0], self.width)
+        if sparse.issparse(table):
+            base = self.encoded(np.zeros((1, table.shape[1])), dtype)[0]
+            return sparse.vstack([sparse.csr_array(self.encoded(table[span], dtype) - base) for span in spans], "csr"), base
+        out = aligned_zeros((len(table), self.width), dtype)
+        for span in spans:
+            self.encode(take_rows(table, span), out[span])
+        return out, None
+
+    def unseen(self, table: Table) -> Array:
+        """Marks the rows with a category that training did not have."""
+        return reduce(np.logical_or, (codes < 0 for _, codes in self._codes(table)), np.zeros(table.shape[0], bool))
+
+    def outside(self, table: Table) -> Array:
+        """Marks the rows with an unseen category, or a number outside the range of training."""
+        marks = self.unseen(table)
+        for span in _spans(*table.shape):
+            numbers = _numbers(take_rows(table, span), self.numeric)
+            marks[span] |= ((numbers < self.scaling.low) | (numbers > self.scaling.high)).any(axis=1)
+        return marks
+
+    def sources(self) -> Array:
+        """The column that each input comes from."""
+        text = [at for at, levels in enumerate(self.categories) for _ in levels or ()]
+        return np.array([*self.numeric, *(self.numeric[number] for number in self.flagged), *text], np.int64)

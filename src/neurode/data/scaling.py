@@ -1,0 +1,135 @@
+"""Centring and scaling numeric columns. The arithmetic is in float64, so an offset such as 1e9 loses nothing."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from neurode.engine.cpu import Array
+from neurode.engine.jit import Pointer, kernel
+
+TAIL = 3.0  # robust scaling is linear up to this many spreads from the centre, and logarithmic beyond
+FAR = 1e15  # scaled values are held within this, so that float32 sums stay finite
+
+
+@kernel
+def _summarise(sums: Pointer, x: Pointer, height: int, width: int, down: int, along: int, weights: Pointer) -> None:
+    """For each column: a shift, Σw, Σw(x − shift), Σw(x − shift)², Σw where x is not 0, gaps, low and high."""
+    for row in range(height):
+        weight = weights[row]
+        if weight > 0:
+            for column in range(width):
+                at, value = 8 * column, np.float64(x[row * down + column * along])
+                if value != value:
+                    sums[at + 5] += 1
+                    continue
+                if sums[at + 1] == 0:
+                    sums[at] = value
+                change = value - sums[at]
+                sums[at + 1] += weight
+                sums[at + 2] += weight * change
+                sums[at + 3] += weight * change * change
+                sums[at + 4] += weight * (value != 0)
+                sums[at + 6] = min(sums[at + 6], value)
+                sums[at + 7] = max(sums[at + 7], value)
+
+
+@kernel
+def _scale(out: Pointer, out_down: int, x: Pointer, height: int, width: int, down: int, along: int, centre: Pointer, gain: Pointer, tail: float, odd: Pointer) -> None:
+    """A gap becomes 0, which is the centre. `odd` counts gaps and infinities."""
+    for row in range(height):
+        for column in range(width):
+            value = (x[row * down + column * along] - centre[column]) * gain[column]
+            if not abs(value) <= tail:
+                raw = x[row * down + column * along]
+                odd[0] += not abs(raw) < math.inf
+                far = min(tail + math.log(1 + abs(value) - tail), FAR)
+                value = math.copysign(far, value) if value == value else 0.0
+            out[row * out_down + column] = value
+
+
+def _steps(table: Array) -> list[int]:
+    return [stride // table.itemsize for stride in table.strides]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A summary of each column, and the map ``(x − centre) / spread`` that it leads to.
+
+    A column that never varied has spread 0 and maps to 0, so whatever it holds later cannot reach a network.
+    """
+
+    weight: Array  # of the values that are not gaps
+    mean: Array
+    variance: Array
+    nonzero: Array  # the weight of the values that are not 0
+    gaps: Array
+    low: Array
+    high: Array
+    centre: Array
+    spread: Array
+    robust: bool = False
+
+    @classmethod
+    def of(cls, table: Array, weights: Array | None = None) -> Self:
+        """Mean and standard deviation. Rows of weight 0 take no part."""
+        sums = np.zeros((table.shape[1], 8))
+        sums[:, 6:] = math.inf, -math.inf
+        _summarise(sums, table, *table.shape, *_steps(table), np.ones(len(table)) if weights is None else weights)
+        shift, weight, first, second, *rest = sums.T.copy()
+        with np.errstate(all="ignore"):
+            offset, square = (total / np.where(weight > 0, weight, 1) for total in (first, second))
+            return cls._standard(weight, shift + offset, np.maximum(square - offset**2, 0), *rest)
+
+    @classmethod
+    def _standard(cls, weight: Array, mean: Array, variance: Array, nonzero: Array, gaps: Array, low: Array, high: Array) -> Self:
+        # In a column that is mostly zeros, such as a word count or a pixel, the deviation is tiny beside the values
+        # that do occur. Half of their size is a fairer spread.
+        rare = (nonzero > 0) & (nonzero < weight / 2)
+        floor = np.where(rare, (variance + mean**2) * weight / np.where(rare, nonzero, 1) / 4, 0)
+        varies = high - low > 1e-14 * abs(mean)
+        return cls(weight, mean, variance, nonzero, gaps, low, high, mean, np.sqrt(np.maximum(variance, floor)) * varies)
+
+    def __add__(self, other: Self) -> Self:
+        """The scaling of both sets of rows together."""
+        weight = self.weight + other.weight
+        with np.errstate(all="ignore"):
+            share, step = other.weight / np.where(weight > 0, weight, 1), other.mean - self.mean
+            variance = (1 - share) * self.variance + share * other.variance + share * (1 - share) * step**2
+            counts = self.nonzero + other.nonzero, self.gaps + other.gaps
+            ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+            return self._standard(weight, self.mean + share * step, variance, *counts, *ends)
+
+    def extended(self, other: Self) -> Self:
+        """Take in more rows but keep the map, except for columns that have only now begun to vary."""
+        both, settled = self + other, self.spread > 0
+        centre, spread = np.where(settled, self.centre, both.centre), np.where(settled, self.spread, both.spread)
+        return replace(both, centre=centre, spread=spread, robust=self.robust)
+
+    def robustly(self, sample: Array) -> Self:
+        """Median and quartiles of `sample` in place of mean and deviation, so that outliers do not squash the rest."""
+        centre, spread = self.centre.copy(), self.spread.copy()
+        for column in np.flatnonzero(spread):
+            values = np.sort(sample[:, column].astype(np.float64))
+            values = values[~np.isnan(values)]
+            if len(values) and values[0] < values[-1]:
+                lower, centre[column], upper = (values[(len(values) - 1) * quarter // 4] for quarter in (1, 2, 3))
+                typical = np.median(abs(values - centre[column])[values != centre[column]])
+                spread[column] = max((upper - lower) / 1.349, typical)
+        return replace(self, centre=centre, spread=spread, robust=True)
+
+    def unscaled(self) -> Self:
+        return replace(self, centre=np.zeros_like(self.centre), spread=np.ones_like(self.spread))
+
+    @property
+    def gain(self) -> Array:
+        return np.divide(1, self.spread, out=np.zeros_like(self.spread), where=self.spread > 0)
+
+    def apply(self, table: Array, out: Array) -> bool:
+        """Fill the leading columns of `out`. Returns whether every value was finite."""
+        if table.shape[1] != len(self.centre) or len(out) != len(table) or out.shape[1] < table.shape[1]:
+            raise ValueError(f"Cannot scale {table.shape} into {out.shape} with {len(self.centre)} columns.")
+        odd, centre = np.zeros(1, np.int64), np.ascontiguousarray(self.centre)
+        _scale(out, _steps(out)[0], table, *table.shape, *_steps(table), centre, self.gain, TAIL if self.robust else FAR, odd)
+        return not odd[0]

@@ -1,0 +1,58 @@
+"""Reading a file, and writing one whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from neurode.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[BinaryIO]:
+    """Open `path`, turning the system's refusals into errors for the user."""
+    try:
+        with Path(path).open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path and its permissions.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, not after a long job, if `path` cannot be written."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only once every byte is on disk."""
+    check_writable(Path(path))
+    final = Path(path).resolve()
+    draft = final.with_name(f".neurode-{secrets.token_hex(6)}.part")
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        with draft.open("xb") as file:
+            if final.exists():
+                shutil.copymode(final, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(final)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Free some space or write elsewhere.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()

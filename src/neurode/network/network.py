@@ -1,0 +1,242 @@
+"""The network that users hold: an architecture and a flat vector of weights."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from neurode.data.rows import Rows
+from neurode.engine.cpu import Array, aligned_copy, aligned_zeros
+from neurode.engine.threads import Team, thread_count
+from neurode.errors import InputError, unknown
+from neurode.network.architecture import Architecture, Layers
+from neurode.network.layers import Layer
+from neurode.network.losses import Loss
+from neurode.network.panel import first_learning
+from neurode.network.parts import Part, numbers, read_only, shaped
+from neurode.network.running import Runner, in_blocks
+from neurode.network.sums import Sums
+from neurode.network.surgery import Draft
+from neurode.network.trace import Trace, trace
+
+MEASURES = ("sse", "mse", "rmse", "mae", "arctan")
+
+
+class Network:
+    """A stack of layers with its weights. It scales nothing: what goes in is what the first layer sees.
+
+    Parameters
+    ----------
+    layers : str or list of layers
+        A description such as ``"input(2) dense(8, tanh) dense(1)"``, or objects from `neurode.layers`.
+    inputs : int, optional
+        The number of inputs, unless the description opens with ``input(N)``.
+    random_state : int or numpy.random.Generator, optional
+        Seeds the starting weights.
+    dtype : float32 or float64, default float64
+
+    Examples
+    --------
+    >>> neuron = Network("input(4) dense(1, step(5), bias=false)")
+    >>> neuron[0].weights = [5, 4, 1, 1]
+    >>> neuron([[1, 0, 0, 1], [0, 0, 1, 1]]).tolist()
+    [[1.0], [0.0]]
+    """
+
+    def __init__(
+        self, layers: Layers, inputs: int | None = None, *, random_state: Any = None, dtype: DTypeLike = np.float64
+    ) -> None:
+        self._allocate(Architecture(layers, inputs), dtype)
+        self.randomise(random_state)
+
+    def _allocate(self, architecture: Architecture, dtype: Any) -> None:
+        if dtype not in ("float32", "float64", np.float32, np.float64, float):
+            raise InputError(f"A network's dtype must be float32 or float64, not {dtype!r}.")
+        self.architecture = architecture
+        self._weights = aligned_zeros((architecture.size,), dtype)  # never replaced: recorded passes point into it
+        self._mask, self._frozen = np.ones(architecture.size, bool), np.zeros(architecture.size, bool)
+        self._runner = Runner(architecture, self._weights)
+        self._row_shape = (architecture.inputs,)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"description": str(self), "weights": self._weights}
+        return state | {"mask": None if self._mask.all() else self._mask, "frozen": self._frozen if self._frozen.any() else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        architecture = Architecture(state["description"])
+        if state["weights"].shape != (architecture.size,):
+            raise InputError(f"{architecture} has {architecture.size} weights, not {state['weights'].size}.")
+        self._allocate(architecture, state["weights"].dtype)
+        self._weights[...] = state["weights"]
+        if state["mask"] is not None:
+            self.mask = state["mask"]
+        if state["frozen"] is not None:
+            self.frozen = state["frozen"]
+
+    def copy(self, dtype: DTypeLike | None = None) -> Self:
+        twin = object.__new__(type(self))
+        twin._allocate(self.architecture, self.dtype if dtype is None else dtype)
+        twin._weights[...], twin._mask[...], twin._frozen[...] = self._weights, self._mask, self._frozen
+        return twin
+
+    def __str__(self) -> str:
+        return str(self.architecture)
+
+    def __repr__(self) -> str:
+        return f"Network({str(self)!r})"
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+    def __getitem__(self, index: int) -> Part:
+        return list(self)[index]
+
+    def __iter__(self) -> Iterator[Part]:
+        shares = (self.architecture.split(flat) for flat in (self._weights, self._mask, self._frozen))
+        for layer, width, *arrays in zip(self.layers, self.architecture.widths, *shares, strict=False):
+            yield Part(layer, layer.connections(width), *arrays)
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.architecture.layers
+
+    @property
+    def inputs(self) -> int:
+        return self.architecture.inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.architecture.outputs
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._weights.dtype
+
+    @property
+    def weights(self) -> Array:
+        """Every weight, layer by layer: each matrix of shape (inputs, units) line by line, then its biases."""
+        return self._weights
+
+    @weights.setter
+    def weights(self, values: ArrayLike) -> None:
+        self._weights[...] = shaped(values, self._weights.shape, "The weights") * self._mask
+
+    @property
+    def mask(self) -> Array:
+        """Which weights exist, laid out as `weights`. Assigning it sets the others to 0 for good."""
+        return read_only(self._mask)
+
+    @mask.setter
+    def mask(self, values: ArrayLike) -> None:
+        self._mask[...] = shaped(values, self._mask.shape, "The mask")
+        self._weights[~self._mask] = 0
+
+    @property
+    def frozen(self) -> Array:
+        """Which weights training leaves as they are, laid out as `weights`."""
+        return self._frozen
+
+    @frozen.setter
+    def frozen(self, values: ArrayLike) -> None:
+        self._frozen[...] = shaped(values, self._frozen.shape, "The frozen marks")
+
+    @property
+    def free(self) -> Array:
+        """Which weights training may change."""
+        return self._mask & ~self._frozen
+
+    def freeze(self, *layers: int) -> Self:
+        """Keep the given layers, or all of them, as they are in training."""
+        for index in layers or range(len(self)):
+            self[index].frozen = True
+        return self
+
+    def randomise(self, random_state: Any = None) -> Self:
+        """Draw new starting values for the weights that are free."""
+        random = np.random.default_rng(random_state)
+        widths = self.architecture.widths
+        drawn = [layer.initial_weights(width, random).ravel() for layer, width in zip(self.layers, widths, strict=False)]
+        np.copyto(self._weights, np.concatenate(drawn), where=self.free)
+        return self
+
+    def __call__(self, X: ArrayLike, n_jobs: int | None = None) -> Array:
+        """The outputs for one row, or for a table of rows. Several threads may call at once."""
+        X = X if type(X) is np.ndarray and X.dtype.kind == "f" else numbers(X, "The inputs")
+        if X.shape == self._row_shape:
+            return self._runner.one(X)
+        self._check_table(X)
+        out = np.empty((len(X), self.outputs), self.dtype)
+        in_blocks(lambda rows: self._runner.many(X[rows], out[rows]), len(X), self._runner.capacity, n_jobs)
+        return out
+
+    def _check_table(self, X: Array) -> None:
+        if X.shape[1:] != self._row_shape:
+            raise InputError(f"The network takes shape ({self.inputs},) or (rows, {self.inputs}), not {X.shape}.")
+
+    def _sums(self, X: ArrayLike, y: ArrayLike, loss: str, first: int | None) -> tuple[float, Array]:
+        table = np.atleast_2d(numbers(X, "The inputs"))
+        self._check_table(table)
+        if not len(table):
+            raise InputError("There are no rows. Give at least one.")
+        targets = np.broadcast_to(shaped(y, (len(table), self.outputs), "The targets"), (len(table), self.outputs))
+        rows = Rows(aligned_copy(table, self.dtype), aligned_copy(targets, self.dtype), None, np.arange(len(table)))
+        with Team(thread_count(None)) as team:
+            losses, gradient = Sums(self.architecture, self._weights, Loss.of(loss), rows, team, first=first)()
+        return float(losses.sum()) / len(rows), gradient / len(rows)
+
+    def loss(self, X: ArrayLike, y: ArrayLike, loss: str = "squared") -> float:
+        """The loss, summed over the outputs and averaged over the rows. The squared loss is ½(target - output)²."""
+        return self._sums(X, y, loss, None)[0]
+
+    def gradient(self, X: ArrayLike, y: ArrayLike, loss: str = "squared") -> Array:
+        """The gradient of `loss`, laid out as `weights`. It is 0 for weights that are frozen or masked."""
+        return self._sums(X, y, loss, first_learning(self.architecture, self.free))[1] * self.free
+
+    def error(self, X: ArrayLike, y: ArrayLike, measure: str = "mse") -> float:
+        """A textbook error measure over every output of every row: sse, mse, rmse, mae or arctan."""
+        if measure not in MEASURES:
+            raise InputError(unknown("error measure", measure, MEASURES))
+        loss = {"mae": "absolute", "arctan": "arctan"}.get(measure, "squared")
+        mean = self.loss(X, y, loss) * Loss(loss).doubled / self.outputs
+        return {"sse": mean * self.outputs * len(np.atleast_2d(X)), "rmse": mean**0.5}.get(measure, mean)
+
+    def trace(self, x: ArrayLike, target: ArrayLike | None = None, rate: float = 1.0, loss: str = "squared") -> Trace:
+        """Every net input and output for one row and, given a target, the deltas and updates. Nothing changes."""
+        x = shaped(x, self._row_shape, "The row")
+        target = None if target is None else shaped(target, (self.outputs,), "The target")
+        return trace(self.architecture, self._weights, x, target, rate * self.free, Loss.of(loss))
+
+    def step(self, x: ArrayLike, target: ArrayLike, rate: float, loss: str = "squared") -> Trace:
+        """Take one step of backpropagation on one row, and return its trace."""
+        traced = self.trace(x, target, rate, loss)
+        self.weights = self._weights + np.concatenate([update.ravel() for update in traced.updates])
+        return traced
+
+    def chain(self, *others: "Network") -> Self:
+        """A new network that feeds this one's outputs to the next, and so on. Weights are copied."""
+        draft = self._draft()
+        for other in others:
+            draft.append(other._draft())
+        return self._from(draft)
+
+    def widened(self, layer: int, units: int, random_state: Any = None) -> Self:
+        """A copy with `units` more neurons in a hidden layer, which computes the same."""
+        return self._from(self._draft().widen(layer, units, np.random.default_rng(random_state)))
+
+    def deepened(self, before: int = -1, activation: str = "silu") -> Self:
+        """A copy with one more layer in front of layer `before`, which computes the same."""
+        return self._from(self._draft().deepen(before, activation))
+
+    def pruned(self, share: float) -> Self:
+        """A copy in which the weakest `share` of each layer's connections is masked out."""
+        return self._from(self._draft().prune(share))
+
+    def _draft(self) -> Draft:
+        return Draft(self.architecture, np.stack([self._weights, self._mask, self._frozen]))
+
+    def _from(self, draft: Draft) -> Self:
+        network = object.__new__(type(self))
+        network._allocate(Architecture(draft.layers, self.inputs), self.dtype)
+        network._weights[...], network._mask[...], network._frozen[...] = draft.flat()
+        return network

@@ -1,0 +1,113 @@
+"""The forward and backward passes over a few rows, recorded on a tape."""
+
+import numpy as np
+
+from neurode.data.rows import Rows
+from neurode.engine.cpu import Array, round_up
+from neurode.engine.formulas import Value
+from neurode.engine.tape import Tape
+from neurode.network.architecture import Architecture
+from neurode.network.layers import Layer
+from neurode.network.layers.base import Site
+from neurode.network.losses import Loss, summing
+
+
+def _one_hot(number: Value, line: Value, off: Value, on: Value) -> Value:
+    return np.where(abs(number - line) < 0.5, on, off)
+
+
+class Panel:
+    """A network's activations for `rows` rows, with a line per feature, so that rows fill the vector lanes.
+
+    A `seed` switches dropout on. `keep_nets` stops activations from overwriting their net inputs.
+    """
+
+    def __init__(
+        self,
+        tape: Tape,
+        architecture: Architecture,
+        weights: Array,
+        rows: int,
+        *,
+        seed: int | None = None,
+        keep_nets: bool = False,
+    ) -> None:
+        self.tape, self.used = tape, rows
+        self.size = size = 1 if rows == 1 else round_up(rows, tape.lanes)
+        self.numbers = tape.zeros(size, dtype=np.int64)  # which rows of the table are here
+        self.row_weights = tape.array(np.ones((1, size)))
+        padded = self._padded(architecture.inputs)
+        self.inputs = padded[:-1]
+        self.sites: dict[int, tuple[Layer, Site]] = {}
+        for index, (layer, matrix) in enumerate(zip(architecture.layers, architecture.split(weights), strict=True)):
+            if layer.training_only and seed is None:
+                continue
+            width, activation = architecture.widths[index + 1], layer.activation
+            before, padded = padded, self._padded(width)
+            output = padded[:-1]
+            apart = keep_nets or activation.kind.slope_needs_net or index == len(architecture.layers) - 1
+            net = tape.zeros(width, size) if apart and activation.name != "identity" else output
+            site = Site(matrix, before, net, output, tape.zeros(width, size), (seed or 0) + index)
+            self.sites[index] = layer, site
+        self.last_layer, self.last = layer, site
+        self.targets = tape.zeros(architecture.outputs, size)
+        self.losses = tape.zeros(architecture.outputs, size)  # running totals
+
+    def _padded(self, width: int) -> Array:
+        lines = self.tape.zeros(width + 1, self.size)
+        lines[-1] = 1
+        return lines
+
+    def load_inputs(self, table: Array, order: Array, weights: Array | None = None, offset: int = 0) -> None:
+        """Fetch the rows of `table` that `order` lists, from `offset` past the tape's cursor."""
+        self.tape.pick(self.numbers, self.row_weights, order, weights, offset, self.used)
+        self.tape.gather(self.inputs, table, self.numbers)
+
+    def load(self, rows: Rows, order: Array, offset: int = 0, smoothing: float = 0.0) -> None:
+        """Fetch inputs and targets. `smoothing` moves that share of a class's target to all the classes."""
+        tape = self.tape
+        self.load_inputs(rows.inputs, order, rows.weights, offset)
+        if rows.base is not None:
+            tape.apply(lambda x, base: x + base, self.inputs, self.inputs, tape.array(rows.base[:, None]))
+        if not rows.classes:
+            tape.gather(self.targets, rows.targets, self.numbers)
+            return
+        numbers = tape.zeros(1, self.size)
+        tape.gather(numbers, rows.targets, self.numbers)
+        lines = np.arange(rows.classes) + (rows.classes == 1)  # a single output stands for the second class of two
+        off = smoothing / max(rows.classes, 2)
+        tape.apply(_one_hot, self.targets, numbers, tape.array(lines[:, None]), off, 1 - smoothing + off)
+
+    def forward(self) -> None:
+        for layer, site in self.sites.values():
+            layer.forward(self.tape, site)
+            layer.activation.forward(self.tape, site.net, site.output)
+
+    def measure(self, loss: Loss) -> None:
+        """Add each output's weighted loss to `losses`, and leave its derivative in the last layer's delta."""
+        terms, parameter = loss.terms(self.last_layer.activation)
+        arguments = self.losses, self.row_weights, self.last.net, self.last.output, self.targets, parameter
+        self.tape.apply(summing(terms), (self.losses, self.last.delta), *arguments)
+
+    def backward(self, loss: Loss, first: int = 0, for_gradient: bool = True) -> None:
+        """Carry the last layer's delta back as far as layer `first`."""
+        reached = [pair for index, pair in self.sites.items() if index >= first]
+        earlier = [None, *(site.delta for _, site in reached[:-1])]
+        for (layer, site), input_delta in zip(reached[::-1], earlier[::-1], strict=True):
+            if not (site is self.last and loss.by_net):
+                layer.activation.backward(self.tape, site.net, site.output, site.delta)
+            layer.backward(self.tape, site, input_delta)
+            if for_gradient:
+                layer.prepare_gradient(self.tape, site)
+
+    def take_losses(self) -> Array:
+        """Each output's summed loss since the last call."""
+        totals = self.losses.sum(axis=1, dtype=np.float64)
+        self.losses.fill(0)
+        return totals
+
+
+def first_learning(architecture: Architecture, free: Array | None) -> int:
+    """The first layer with a weight that may change. Deltas need go no further back."""
+    marks = architecture.split(np.ones(architecture.size, bool) if free is None else free)
+    return next((index for index, matrix in enumerate(marks) if matrix.any()), len(marks) - 1)

@@ -1,0 +1,86 @@
+"""One layer of a network together with its weights."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurode.engine.cpu import Array
+from neurode.errors import InputError
+from neurode.network.layers import Layer
+
+
+def numbers(values: ArrayLike, what: str) -> Array:
+    """`values` as an array of real numbers."""
+    try:
+        array = np.asarray(values)
+        return array if array.dtype.kind in "fiub" else array.astype(np.float64, casting="same_kind" if array.dtype.kind == "c" else "unsafe")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of numbers: {error}") from None
+
+
+def shaped(values: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
+    """`values` as finite numbers of the given shape. One number stands for all, and axes of length 1 may be left out."""
+    array = numbers(values, what)
+    if array.ndim and np.squeeze(array).shape != tuple(size for size in shape if size != 1):
+        raise InputError(f"{what} must have shape {shape}, not {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} must be finite, but there is a NaN or an infinity.")
+    return array.reshape(shape) if array.ndim else array
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Part:
+    """What ``network[i]`` gives: views of one layer's share of the network's weights, mask and frozen marks."""
+
+    __slots__ = ("_connections", "_frozen", "_mask", "_matrix", "layer")
+
+    def __init__(self, layer: Layer, connections: int, matrix: Array, mask: Array, frozen: Array) -> None:
+        self.layer, self._matrix, self._mask, self._frozen = layer, matrix, mask, frozen
+        self._connections = connections or len(matrix)
+
+    def __repr__(self) -> str:
+        return f"<{self.layer} with {self._matrix.size} weights>"
+
+    @property
+    def weights(self) -> Array:
+        """Shape (inputs, units): ``weights[i, j]`` leads from input i to unit j."""
+        return self._matrix[: self._connections]
+
+    @weights.setter
+    def weights(self, values: ArrayLike) -> None:
+        self.weights[...] = shaped(values, self.weights.shape, f"The weights of {self.layer}") * self.mask
+
+    @property
+    def bias(self) -> Array | None:
+        return self._matrix[-1] if len(self._matrix) > self._connections else None
+
+    @bias.setter
+    def bias(self, values: ArrayLike) -> None:
+        if self.bias is None:
+            raise InputError(f"{self.layer} has no bias.")
+        self.bias[...] = shaped(values, self.bias.shape, f"The bias of {self.layer}") * self._mask[-1]
+
+    @property
+    def mask(self) -> Array:
+        """Which connections exist. Assigning it sets the others to 0, and every solver leaves them there."""
+        return read_only(self._mask[: self._connections])
+
+    @mask.setter
+    def mask(self, values: ArrayLike) -> None:
+        self._mask[: self._connections] = shaped(values, self.weights.shape, f"The mask of {self.layer}")
+        self._matrix[~self._mask] = 0
+
+    @property
+    def frozen(self) -> Any:
+        """Whether training leaves the whole layer as it is."""
+        return bool(self._frozen.all())
+
+    @frozen.setter
+    def frozen(self, value: bool) -> None:
+        self._frozen[...] = bool(value)

@@ -1,0 +1,172 @@
+"""An epoch of batches, with an update after each.
+
+Small batches run wholly in compiled code. The threads first share the rows, for the forward and backward passes, and
+then the weights, for the gradient and the update, and they meet after each half. How a batch is cut into panels does
+not depend on the number of threads, so neither does the result. Large batches use the block sums instead.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from neurode.engine import chance
+from neurode.engine.cpu import Array, lanes
+from neurode.engine.formulas import Formula
+from neurode.engine.tape import Tape
+from neurode.engine.threads import Barrier
+from neurode.network.panel import Panel
+from neurode.network.sums import Sums
+from neurode.training.problem import Problem
+
+LARGE_BATCH = 2048
+THREAD_WORK = 400_000  # rows times weights in a step that make another thread worth its two meetings
+SLICE_WORK = 1 << 31  # rows times weights between returns to Python: about 50 ms
+SLICE_STEPS = 1 << 14
+CHUNK = 6144  # weights whose gradient is taken and used while it is still in the first-level cache
+
+Piece = tuple[int, slice]  # a layer, and some lines of its weights
+
+
+@dataclass(frozen=True)
+class Rule:
+    """``w, *state = formula(w, summed gradient, decays, free, share, alpha, shrink, rate, *state, *constants)``."""
+
+    formula: Formula
+    state: list[Array]
+    constants: list[float]
+
+
+class Batches:
+    def __init__(self, problem: Problem, rule: Rule) -> None:
+        self._problem, self._rule = problem, rule
+        settings, rows, weights = problem.settings, problem.rows, problem.weights
+        self._size = min(settings.batch_size, len(rows))
+        self.per_epoch = -(-len(rows) // self._size)
+        self._order = rows.index.copy()
+        self._shuffled = settings.shuffle and self.per_epoch > 1
+        decays = settings.alpha or settings.weight_decay
+        self._decays = problem.architecture.connections().astype(weights.dtype) if decays else None
+        self._free = None if problem.free.all() else problem.free.astype(weights.dtype)
+        large = self._size > LARGE_BATCH
+        steps = 1 if large else SLICE_WORK // (max(self._size, 16) * len(weights))
+        self._slice = self._size * min(max(steps, 1), SLICE_STEPS, self.per_epoch)
+        self._table = np.zeros((self._slice // self._size, 3), weights.dtype)  # share, shrink and rate of each step
+        self._run = self._record_large() if large else self._record_small()
+
+    def epoch(self, rates: Callable[[int], tuple[Array, Array]], step: int) -> Array:
+        """`rates` gives the rate and the shrinkage for each of so many next steps. Ends early if training should stop."""
+        problem, order, member = self._problem, self._order, self._problem.member
+        if self._shuffled:
+            chance.shuffle(order, problem.rows.index, len(order), member.seed, member.history.epochs)
+        losses, mean_weight = 0.0, problem.rows.total_weight / len(order) if self.per_epoch == 1 else 1.0
+        for start in range(0, len(order), self._slice):
+            stop = min(start + self._slice, len(order))
+            table = self._table[: -(-(stop - start) // self._size)]
+            table[:, 0], table[-1, 0] = 1 / self._size, 1 / ((stop - start - 1) % self._size + 1) / mean_weight
+            table[:, 2], table[:, 1] = rates(len(table))
+            losses = losses + self._run(start, stop, step + start // self._size)  # type: ignore[assignment]
+            if stop < len(order) and problem.reason():
+                break
+        member.history.rows_seen += stop
+        return np.asarray(losses) / (problem.rows.total_weight * stop / len(order))
+
+    def _record_update(self, tape: Tape, span: slice, gradient: Array, numbers: Array) -> None:
+        problem, rule = self._problem, self._rule
+        weights, state = problem.weights[span], [array[span] for array in rule.state]
+        decays, free = (1.0 if marks is None else marks[span] for marks in (self._decays, self._free))
+        share, shrink, rate = (numbers[at, ...] for at in range(3))
+        alpha = problem.settings.alpha / problem.rows.unit
+        tape.apply(rule.formula, (weights, *state), weights, gradient, decays, free, share, alpha, shrink, rate, *state, *rule.constants)
+
+    def _record_large(self) -> Callable[[int, int, int], Array]:
+        problem, tape = self._problem, Tape(self._problem.weights.dtype)
+        sums = Sums(
+            problem.architecture,
+            problem.weights,
+            problem.loss,
+            problem.rows,
+            problem.team,
+            first=problem.first,
+            order=self._order,
+            seed=problem.member.seed,
+            smoothing=problem.settings.smoothing,
+        )
+        gradient = tape.zeros(len(problem.weights))
+        self._record_update(tape, slice(None), gradient, self._table[0])
+
+        def run(start: int, stop: int, step: int) -> Array:
+            losses, gradient[...] = sums(start, stop, step)
+            tape.run()
+            return losses
+
+        return run
+
+    def _record_small(self) -> Callable[[int, int, int], Array]:
+        problem, dtype = self._problem, self._problem.weights.dtype
+        worthwhile = self._size * len(problem.weights) // THREAD_WORK
+        cuts = _panel_cuts(self._size, lanes(dtype), at_least=2 if worthwhile > 1 else 1)
+        threads = max(min(problem.team.size, len(cuts), worthwhile), 1)
+        tapes, barrier, panels = [Tape(dtype) for _ in range(threads)], Barrier(threads), []
+        for number, (start, stop) in enumerate(cuts):
+            seed = problem.member.seed + (number << 32)
+            panel = Panel(tapes[number * threads // len(cuts)], problem.architecture, problem.weights, stop - start, seed=seed)
+            panel.load(problem.rows, self._order, start, problem.settings.smoothing)
+            panel.forward()
+            panel.measure(problem.loss)
+            panel.backward(problem.loss, problem.first)
+            panels.append(panel)
+        for tape, pieces in zip(tapes, self._deal_weights(threads), strict=True):
+            numbers = tape.zeros(3)
+            tape.look_up(numbers, self._table)
+            tape.meet(barrier)
+            self._record_learning(tape, panels, pieces, numbers)
+            tape.meet(barrier)
+
+        def run(start: int, stop: int, step: int) -> Array:
+            try:
+                problem.team.each(lambda thread: tapes[thread].run(start, stop, self._size, step), threads)
+            except BaseException:
+                barrier.abort()
+                raise
+            return sum((panel.take_losses() for panel in panels[1:]), panels[0].take_losses())
+
+        return run
+
+    def _deal_weights(self, threads: int) -> Iterator[list[Piece]]:
+        """Give each thread an equal run of the weights, in pieces of whole lines."""
+        architecture = self._problem.architecture
+        begin = architecture.offsets[self._problem.first]
+        for low, high in pairwise(begin + (architecture.size - begin) * thread // threads for thread in range(threads + 1)):
+            pieces = []
+            for layer, (offset, (lines, units)) in enumerate(zip(architecture.offsets, architecture.shapes, strict=False)):
+                if lines:
+                    first, last = (min(max((edge - offset) // units, 0), lines) for edge in (low, high))
+                    step = max(CHUNK // units // 24, 1) * 24  # a multiple of every tile's height
+                    pieces += [(layer, slice(line, min(line + step, last))) for line in range(first, last, step)]
+            yield pieces
+
+    def _record_learning(self, tape: Tape, panels: list[Panel], pieces: list[Piece], numbers: Array) -> None:
+        """Take the gradient of a few pieces, update them, and reuse the space for the next few."""
+        architecture = self._problem.architecture
+        scratch = tape.zeros(2 * CHUNK + 24 * max(units for _, units in architecture.shapes))
+        filled = 0
+        for number, (index, lines) in enumerate(pieces, 1):
+            units = architecture.shapes[index][1]
+            out = scratch[filled : filled + (lines.stop - lines.start) * units].reshape(-1, units)
+            for panel in panels:
+                layer, site = panel.sites[index]
+                layer.gradient(tape, site, out, lines, accumulate=panel is not panels[0])
+            filled += out.size
+            if filled >= CHUNK // 2 or number == len(pieces):
+                end = architecture.offsets[index] + lines.stop * units
+                self._record_update(tape, slice(end - filled, end), scratch[:filled], numbers)
+                filled = 0
+
+
+def _panel_cuts(rows: int, lanes: int, at_least: int) -> list[tuple[int, int]]:
+    """Cut a batch into panels of nearly equal numbers of whole vectors."""
+    vectors = -(-rows // lanes)
+    count = min(max(-(-rows // Tape.panel_rows), at_least), vectors)
+    return list(pairwise(min(vectors * panel // count * lanes, rows) for panel in range(count + 1)))

@@ -1,0 +1,94 @@
+"""Finding weights from a score alone."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from neurode.data.rows import Rows
+from neurode.engine.cpu import Array
+from neurode.engine.threads import Team
+from neurode.errors import InputError, unknown
+from neurode.network.layers.base import count
+from neurode.network.network import Network
+from neurode.training.control import Callback, Control
+from neurode.training.loop import run
+from neurode.training.member import Member
+from neurode.training.problem import Problem
+from neurode.training.settings import Settings
+
+_NO_ROWS = Rows(np.zeros((0, 0)), np.zeros((0, 0)), None, np.zeros(0, np.int64))
+
+
+class _Trial(Problem):
+    """A problem whose loss is minus the user's score."""
+
+    noisy = True
+
+    def __init__(self, fitness: Callable[[Network], float], member: Member, settings: Settings, control: Control) -> None:
+        super().__init__(member, settings, _NO_ROWS, Team(), control)
+        self._fitness, self._candidate, self._errors = fitness, member.network.copy(), np.geterr()
+
+    def cost(self, weights: Array) -> float:
+        self._candidate.weights[...] = weights
+        with np.errstate(**self._errors):
+            score: Any = self._fitness(self._candidate)
+        if np.size(score) != 1 or not isinstance(number := np.asarray(score).item(), Real) or number == math.inf:
+            raise InputError(f"The fitness function must return one number below infinity, but it returned {score!r}.")
+        return -float(number) if math.isfinite(number) else 1e300
+
+    def losses(self, weights: Array) -> Array:
+        return np.array([self.cost(weights)])
+
+
+def evolve(
+    network: Network,
+    fitness: Callable[[Network], float],
+    *,
+    generations: int = 100,
+    population: int = 64,
+    goal: float | None = None,
+    max_time: float | None = None,
+    solver: str = "genetic",
+    random_state: Any = None,
+    callback: Callback | None = None,
+    verbose: bool = False,
+) -> Network:
+    """Find weights that make ``fitness(network)`` high. Sets them in `network`, and returns it.
+
+    Parameters
+    ----------
+    network : Network
+        Any network, also one of step or sign units. Its mask and frozen weights are kept.
+    fitness : callable
+        Takes a network and returns its score, which may be noisy. NaN counts as the worst score.
+    generations, population : int
+        How many rounds to run, and how many networks each one tries.
+    goal : float, optional
+        Stop once the best network's score, averaged over its trials, is this high.
+    max_time : float, optional
+        Stop after this many seconds. Ctrl-C also stops it and keeps the best so far.
+    solver : {"genetic", "anneal"}
+    callback : callable, optional
+        Called with a `Progress` after each generation, whose `error` is minus the best score. Return True to stop.
+
+    Examples
+    --------
+    >>> network = Network("input(2) dense(4, step) dense(1, step)", random_state=0)
+    >>> corners, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [[0], [1], [1], [0]]
+    >>> evolve(network, lambda trial: (trial(corners) == xor).sum(), goal=4, random_state=0)(corners).ravel().tolist()
+    [0.0, 1.0, 1.0, 0.0]
+    """
+    if not isinstance(network, Network) or not callable(fitness):
+        raise InputError("evolve takes a Network, and then a function that gives a network's score.")
+    if solver not in {"genetic", "anneal"}:
+        raise InputError(unknown("solver for evolve", solver, ["genetic", "anneal"]))
+    settings = Settings(solver, max_iter=count("generations", generations), goal=None if goal is None else -goal)
+    settings = replace(settings, population=max(count("population", population), 2))
+    member = Member.of(network, int(np.random.default_rng(random_state).integers(1 << 31)))
+    with Control(max_time, callback, verbose) as control:
+        run(_Trial(fitness, member, settings, control), units=np.ones(1))
+    return network

@@ -1,0 +1,35 @@
+"""How one network is trained, with nothing left to choose."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    solver: str
+    loss: str = "squared"
+    max_iter: int = 200
+    alpha: float = 0.0  # the penalty ½·alpha·Σw² on connections, added to the summed loss of a batch
+    smoothing: float = 0.0  # of class targets
+
+    # When to stop.
+    goal: float | None = None
+    patience: int | None = None  # epochs without progress
+    tol: float = 0.0  # progress is a fall of more than this,
+    relative_tol: float = 0.0  # plus this share of the loss
+
+    # SGD and Adam.
+    batch_size: int = 200
+    shuffle: bool = True
+    rate: float = 0.001
+    schedule: str = "constant"
+    power_t: float = 0.5
+    weight_decay: float = 0.0
+    momentum: float = 0.9
+    nesterov: bool = True
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+
+    max_fun: int = 15_000  # L-BFGS: evaluations of the loss
+    relevance: bool = False  # Bayesian regularisation: one prior for each input
+    population: int = 64  # the genetic algorithm

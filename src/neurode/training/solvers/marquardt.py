@@ -1,0 +1,105 @@
+"""Levenberg-Marquardt, and Bayesian regularisation on top of it."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from neurode.engine.cpu import Array
+from neurode.training.solvers.base import Solver
+from neurode.training.systems import Lines, choose_system
+
+FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e8  # per row
+import os
+K = dict(first=1e-2, start=5, every=3, grouping='layer', pull=2.0, hold=1.0, up=3.0, mu=1e-2, down=1/3)
+
+
+class Marquardt(Solver):
+    """Steps by −(JᵀJ + μI)⁻¹g. The damping μ rises until the step lowers the loss.
+
+    It then falls by how well the quadratic model foretold the gain (Nielsen, 1999).
+    """
+
+    epochs, patience = 200, 15
+    precise = descends = uses_blas = True
+
+    def begin(self) -> None:
+        problem = self.problem
+        self.lines = Lines(problem)
+        self.system = choose_system(problem, self.lines)
+        self.ridge = np.zeros(self.lines.count)
+        self.ridge[self.lines.of_all] = problem.ridge
+        self._damping = problem.state("damping", K["mu"])
+        self.losses, self._gradient = problem.sums(self.weights)
+
+    def adapt(self) -> None:
+        """A chance to change `ridge` between taking the Jacobian and stepping."""
+
+    def epoch(self) -> Array:
+        problem, free, rows = self.problem, self.problem.free, self.problem.rows.total_weight
+        damping, growth = float(self._damping) * rows, 2.0
+        self.system.linearise(self.ridge + damping)
+        self.adapt()
+        ridge, weights = self.ridge[self.lines.of_free], self.weights[free]
+        value, gradient = self.losses.sum() + 0.5 * (ridge * weights) @ weights, self._gradient[free] + ridge * weights
+        trial = self.weights.copy()
+        while damping <= MOST_DAMPING * rows:
+            with suppress(np.linalg.LinAlgError):  # a singular matrix is one more reason to raise the damping
+                step = self.system.solve(self.ridge + damping, gradient)
+                trial[free] = moved = weights - step
+                losses, new_gradient = problem.sums(trial)
+                gain = value - losses.sum() - 0.5 * (ridge * moved) @ moved
+                if gain > 0:
+                    foretold = 0.5 * step @ (gradient + damping * step)
+                    factor = np.clip(1 - (2 * gain / foretold - 1) ** 3, K["down"], 2)
+                    self._damping[...] = max(damping * factor / rows, LEAST_DAMPING)
+                    self.weights[...], self.losses, self._gradient = trial, losses, new_gradient
+                    return losses / rows
+            damping, growth = damping * growth, growth * 2
+        self.finished = "converged"
+        return self.losses / rows
+
+
+class Bayes(Marquardt):
+    """Levenberg-Marquardt with a weight penalty that the data sets, by MacKay's evidence framework (1992).
+
+    If the data determines γ of the weights, their prior has precision α = γ / Σw² and the noise has precision
+    β = (targets − γ) / Σe². The ridge is α / β, and for class probabilities and counts β is 1.
+    """
+
+    epochs, patience = 200, 50
+
+    def begin(self) -> None:
+        super().begin()
+        problem = self.problem
+        self._least = self.ridge + 1e-12 * problem.rows.total_weight
+        self.ridge = problem.state("ridge", self.ridge + K["first"])
+        self._effective = problem.state("effective", float(problem.free.sum()))
+        # Each layer's connections share a prior, and so do its biases.
+        layers = np.repeat(np.arange(len(self.lines.starts) - 1), np.diff(self.lines.starts))
+        biases = self.lines.total(~problem.architecture.connections()[problem.free]) > 0
+        self._groups = {'layer': 2 * layers + biases, 'one': 0 * layers, 'wl': layers}[K['grouping']]
+        self._inputs = (layers == problem.first) & ~biases
+
+    def adapt(self) -> None:
+        epoch = self.problem.member.history.epochs
+        if epoch >= K["start"] and (epoch - K["start"]) % K["every"] == 0:
+            with suppress(np.linalg.LinAlgError):
+                self._weigh_evidence()
+
+    def _weigh_evidence(self) -> None:
+        problem, groups = self.problem, self._groups
+        determined = np.maximum(self.system.determined(self.ridge), 0)
+        squares = self.lines.total(self.weights[problem.free] ** 2)
+        self._effective[...] = effective = determined.sum()
+        noise = 1.0
+        if not problem.loss.by_net:
+            targets = problem.rows.total_weight * problem.rows.outputs
+            noise = 2 * self.losses.sum() / max(targets - effective, 0.05 * targets)
+        hold = K["hold"]
+        overall = (squares.sum() + 1e-9) / (effective + 1e-9)
+        variance = ((np.bincount(groups, squares) + hold * overall) / (np.bincount(groups, determined) + hold))[groups]
+        if self.settings.relevance:
+            pull = K["pull"]
+            variance = np.where(self._inputs, (squares + pull * variance) / (determined + pull), variance)
+        wanted = np.clip(noise * K.get("boost", 1) / variance, self.ridge / K["up"], self.ridge * K["up"])
+        self.ridge[...] = np.clip(wanted, self._least, 1e6 * problem.rows.total_weight)

@@ -1,0 +1,169 @@
+"""The linear system of a Gauss-Newton step, (JᵀJ + diag(ridge))·step = gradient, in whichever space is smaller.
+
+A line of a layer's weights, which is everything that one input or bias feeds, shares one ridge. So `ridge` has an
+entry per line, and `Lines` tells which line each free weight is on.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurode.engine.cholesky import Cholesky
+from neurode.engine.cpu import Array, aligned_copy
+from neurode.engine.tape import Tape
+from neurode.errors import InputError
+from neurode.network.curvature import Curvature, record_factors
+from neurode.network.layers import Dense
+from neurode.network.panel import Panel
+from neurode.training.problem import Problem
+
+MAX_UNKNOWNS = 12_000  # the system then takes about 4 GB
+MAX_FACTORS = 1 << 28  # numbers in the inputs and deltas of all rows, when solving in the space of the rows
+SINGLE_PRECISION = 3e-7  # JᵀJ in float32 serves while the ridge is at least this share of its largest element
+
+
+class Lines:
+    def __init__(self, problem: Problem) -> None:
+        shapes = problem.architecture.shapes
+        self.starts = np.cumsum([0, *(lines for lines, _ in shapes)])  # each layer's first line
+        self.count = int(self.starts[-1])
+        self.of_all = np.repeat(np.arange(self.count), [units for lines, units in shapes for _ in range(lines)])
+        self.of_free = self.of_all[problem.free]
+
+    def total(self, per_free_weight: Array) -> Array:
+        return np.bincount(self.of_free, per_free_weight, self.count)
+
+
+class System(ABC):
+    """Vectors here hold the free weights only. Factoring raises `numpy.linalg.LinAlgError` if the ridge is too small."""
+
+    def __init__(self, problem: Problem, lines: Lines) -> None:
+        self.problem, self.lines = problem, lines
+
+    @abstractmethod
+    def linearise(self, ridge: Array) -> None:
+        """Take the Jacobian at the current weights, precisely enough for about this ridge."""
+
+    @abstractmethod
+    def solve(self, ridge: Array, gradient: Array) -> Array: ...
+
+    @abstractmethod
+    def determined(self, ridge: Array) -> Array:
+        """For each line, how many of its weights the data decides rather than the ridge: diag((JᵀJ + R)⁻¹JᵀJ)."""
+
+
+def choose_system(problem: Problem, lines: Lines) -> System:
+    """Refuses a network that is too large before anything is allocated."""
+    architecture, solver = problem.architecture, problem.settings.solver
+    for layer in architecture.layers[problem.first :]:
+        if not isinstance(layer, Dense):
+            raise InputError(f"The solver {solver!r} trains dense layers only, not {layer}. Use solver='adam'.")
+    weights, residuals = architecture.size - architecture.offsets[problem.first], len(problem.rows) * architecture.outputs
+    if residuals < weights and residuals <= MAX_UNKNOWNS and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS:
+        return RowSpace(problem, lines)
+    if weights <= MAX_UNKNOWNS:
+        return WeightSpace(problem, lines)
+    raise InputError(
+        f"The network is too large for the solver {solver!r}: it has {weights:,} weights and {residuals:,} targets, and "
+        f"one of the two must be at most {MAX_UNKNOWNS:,}. Use fewer units, or solver='adam'."
+    )
+
+
+class WeightSpace(System):
+    """One unknown per weight."""
+
+    def __init__(self, problem: Problem, lines: Lines) -> None:
+        super().__init__(problem, lines)
+        self._free = problem.free[problem.architecture.offsets[problem.first] :]
+        self._whole = np.zeros((len(self._free),) * 2)
+        self._work = np.empty((len(lines.of_free),) * 2)
+        self._largest = problem.state("largest", 0.0)
+        self._curvatures: dict[type, Curvature] = {}
+
+    def linearise(self, ridge: Array) -> None:
+        problem = self.problem
+        dtype = np.float32 if ridge.min() >= SINGLE_PRECISION * self._largest else np.float64
+        if dtype not in self._curvatures:
+            self._curvatures[dtype] = Curvature(problem.architecture, problem.loss, problem.rows, problem.team, problem.first, dtype)
+        self._curvatures[dtype](problem.weights, self._whole)
+        self._matrix = self._whole if self._free.all() else self._whole[np.ix_(self._free, self._free)]
+        self._largest[...] = self._matrix.diagonal().max()
+
+    def _factor(self, ridge: Array) -> Cholesky:
+        self._work[...] = self._matrix
+        self._work.reshape(-1)[:: len(self._work) + 1] += ridge[self.lines.of_free]
+        return Cholesky(self._work, self.problem.team)
+
+    def solve(self, ridge: Array, gradient: Array) -> Array:
+        return self._factor(ridge).solve(gradient)
+
+    def determined(self, ridge: Array) -> Array:
+        inverse = self._factor(ridge).inverse_factor()
+        return self.lines.total(1 - ridge[self.lines.of_free] * np.einsum("ij,ij->i", inverse, inverse))
+
+
+@dataclass
+class _Block:
+    """Some lines of a layer that have the same free units. Its columns of J are the products x·δ."""
+
+    layer: int
+    lines: Array
+    units: Array
+    places: Array  # (lines, units): where its weights are among the free ones
+
+
+class RowSpace(System):
+    """One unknown per row and output, by Woodbury's identity: with S = R⁻¹, (JᵀJ + R)⁻¹ = S − SJᵀ(JSJᵀ + I)⁻¹JS.
+
+    A layer's share of JSJᵀ is the element-wise product of xSxᵀ and δδᵀ, so J is never formed here either.
+    """
+
+    def __init__(self, problem: Problem, lines: Lines) -> None:
+        super().__init__(problem, lines)
+        architecture, rows, self._tape = problem.architecture, problem.rows, Tape(np.float64)
+        self._weights = aligned_copy(problem.weights, np.float64)
+        panel = Panel(self._tape, architecture, self._weights, len(rows))
+        panel.load(rows, rows.index)
+        self._factors = record_factors(panel, problem.loss, problem.first)
+        places = architecture.split(np.cumsum(problem.free) - 1)
+        self._blocks = []
+        for layer, free in enumerate(architecture.split(problem.free)):
+            for pattern in np.unique(free, axis=0) if free.any() else ():
+                same, units = np.flatnonzero((free == pattern).all(axis=1)), np.flatnonzero(pattern)
+                self._blocks.append(_Block(layer, same, units, places[layer][np.ix_(same, units)]))
+
+    def linearise(self, ridge: Array) -> None:
+        count = len(self.problem.rows)
+        self._weights[...] = self.problem.weights
+        self._tape.run(0, count, count)
+        self._parts = []  # each block's line numbers, inputs and deltas, with a column per output and row
+        for block in self._blocks:
+            x, deltas = self._factors[block.layer]
+            numbers, x = self.lines.starts[block.layer] + block.lines, np.tile(x[block.lines, :count], len(deltas))
+            self._parts.append((numbers, x, np.hstack(list(deltas[:, block.units, :count]))))
+
+    def _factor(self, ridge: Array) -> Cholesky:
+        gram = np.eye(self._parts[0][1].shape[1])
+        for numbers, x, deltas in self._parts:
+            scaled = x / np.sqrt(ridge[numbers, None])
+            share = scaled.T @ scaled
+            share *= deltas.T @ deltas
+            gram += share
+        return Cholesky(gram, self.problem.team)
+
+    def solve(self, ridge: Array, gradient: Array) -> Array:
+        ridges, pairs = ridge[self.lines.of_free], list(zip(self._blocks, self._parts, strict=True))
+        step = gradient / ridges
+        effects = sum(((step[block.places].T @ x) * deltas).sum(axis=0) for block, (_, x, deltas) in pairs)
+        multipliers = self._factor(ridge).solve(np.asarray(effects))
+        for block, (_, x, deltas) in pairs:
+            step[block.places] -= (x * multipliers) @ deltas.T / ridges[block.places]
+        return step
+
+    def determined(self, ridge: Array) -> Array:
+        half = self._factor(ridge).inverse_factor()
+        inverse, result = half @ half.T, np.zeros(self.lines.count)
+        for numbers, x, deltas in self._parts:
+            result[numbers] = ((x @ (inverse * (deltas.T @ deltas))) * x).sum(axis=1) / ridge[numbers]
+        return result
