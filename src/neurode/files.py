@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +20,9 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         with Path(path).open("rb") as file:
             yield file
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path and its permissions.") from error
+        raise InputError(
+            f"Cannot read {path}: {error.strerror or error}. Check the path and its permissions."
+        ) from error
 
 
 def check_writable(path: Path) -> None:
@@ -52,7 +54,16 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(final)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Free some space or write elsewhere.") from error
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Free some space or write elsewhere."
+        ) from error
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that cannot be written, or that would replace one of the command's own inputs."""
+    check_writable(path)
+    if path.is_file() and any(source and source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"Writing to {path} would overwrite an input. Give --out another name.")

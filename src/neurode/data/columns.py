@@ -20,7 +20,9 @@ def tidy(name: object) -> str:
 
 def label(value: object) -> str:
     """A category as text. 3 and 3.0 are the same category."""
-    return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value).strip()
+    return (
+        str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value).strip()
+    )
 
 
 def parse_numbers(column: Any) -> tuple[Array, Array]:
@@ -45,7 +47,9 @@ def factorise(column: Any) -> tuple[Array, Array]:
     try:
         codes, cells = pd.factorize(column)
     except TypeError as error:
-        raise TypeError(f"In column {column.name!r}, each argument must be a string or a real number: {error}.") from None
+        raise TypeError(
+            f"In column {column.name!r}, each argument must be a string or a real number: {error}."
+        ) from None
     return codes, np.asarray(cells, object)
 
 

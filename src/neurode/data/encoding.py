@@ -79,7 +79,9 @@ def _numbers(block: Table, positions: list[int]) -> Array:
     if not isinstance(block, pd.DataFrame):
         block = block if isinstance(block, np.ndarray) else block.toarray()
         block = block if len(positions) == block.shape[1] else block[:, positions]
-    elif len(positions) == block.shape[1] and all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in set(block.dtypes)):
+    elif len(positions) == block.shape[1] and all(
+        isinstance(kind, np.dtype) and kind.kind in "fi" for kind in set(block.dtypes)
+    ):
         block = block.to_numpy()
     else:
         block = np.array([as_numbers(block.iloc[:, at]) for at in positions]).reshape(len(positions), len(block)).T
@@ -113,8 +115,12 @@ class Encoding:
         if isinstance(table, pd.DataFrame):
             for at, kind in enumerate(table.dtypes):
                 if kind.kind not in "fiub" and not is_numeric(column := table.iloc[:, at]):
-                    listed = list(map(label, kind.categories)) if declared and isinstance(kind, pd.CategoricalDtype) else []
-                    categories[at] = list(dict.fromkeys(_levels(column if weights is None else column[weights > 0]) + listed))
+                    listed = (
+                        list(map(label, kind.categories)) if declared and isinstance(kind, pd.CategoricalDtype) else []
+                    )
+                    categories[at] = list(
+                        dict.fromkeys(_levels(column if weights is None else column[weights > 0]) + listed)
+                    )
         draft = cls(names, categories, Scaling.of(np.zeros((0, 0))), [])
         scaling = draft.summarise(table, weights)
         if robust:
@@ -157,7 +163,9 @@ class Encoding:
         if self.names and (names := column_names(table)):
             return table if names == self.names else table.iloc[:, match_columns(self.names, table)]
         if table.shape[1] != len(self.categories):
-            raise InputError(f"X has {table.shape[1]} features, but {owner} is expecting {len(self.categories)} features as input.")
+            raise InputError(
+                f"X has {table.shape[1]} features, but {owner} is expecting {len(self.categories)} features as input."
+            )
         return table
 
     def _codes(self, block: Table) -> Iterator[tuple[list[str], Array]]:
@@ -195,7 +203,9 @@ class Encoding:
         spans = _spans(table.shape[0], self.width)
         if sparse.issparse(table):
             base = self.encoded(np.zeros((1, table.shape[1])), dtype)[0]
-            return sparse.vstack([sparse.csr_array(self.encoded(table[span], dtype) - base) for span in spans], "csr"), base
+            return sparse.vstack(
+                [sparse.csr_array(self.encoded(table[span], dtype) - base) for span in spans], "csr"
+            ), base
         out = aligned_zeros((len(table), self.width), dtype)
         for span in spans:
             self.encode(take_rows(table, span), out[span])

@@ -1,5 +1,7 @@
 """Encoded rows, ready for a network."""
 
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -34,3 +36,25 @@ class Rows:
 
     def take(self, positions: Array) -> Self:
         return replace(self, index=self.index[positions])
+
+    def dense_blocks(self, size: int) -> Iterator[Array]:
+        """The inputs of these rows, so many at a time."""
+        for start in range(0, len(self), size):
+            block = self.inputs[self.index[start : start + size]]
+            yield block if self.base is None else block.toarray() + self.base
+
+    def checksum(self) -> int:
+        """Tells these rows from others, by their numbers, their targets and a sample of their inputs."""
+        sample = self.take(np.arange(0, len(self), -(-len(self) // 32)))
+        return zlib.crc32(
+            self.index[:4096].tobytes() + self.targets[:4096].tobytes() + next(sample.dense_blocks(32)).tobytes(),
+            len(self),
+        )
+
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights[self.index].astype(np.float64)
+
+    def wanted(self) -> Array:
+        """What a network's outputs should be on these rows."""
+        targets = self.targets[self.index].astype(np.float64)
+        return (targets == np.arange(self.classes)).astype(np.float64) if self.classes > 1 else targets

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurode.engine.cpu import Array
 from neurode.engine.jit import Pointer, kernel
+from neurode.errors import InputError
 
 TAIL = 3.0  # robust scaling is linear up to this many spreads from the centre, and logarithmic beyond
 FAR = 1e15  # scaled values are held within this, so that float32 sums stay finite
@@ -36,7 +37,19 @@ def _summarise(sums: Pointer, x: Pointer, height: int, width: int, down: int, al
 
 
 @kernel
-def _scale(out: Pointer, out_down: int, x: Pointer, height: int, width: int, down: int, along: int, centre: Pointer, gain: Pointer, tail: float, odd: Pointer) -> None:
+def _scale(
+    out: Pointer,
+    out_down: int,
+    x: Pointer,
+    height: int,
+    width: int,
+    down: int,
+    along: int,
+    centre: Pointer,
+    gain: Pointer,
+    tail: float,
+    odd: Pointer,
+) -> None:
     """A gap becomes 0, which is the centre. `odd` counts gaps and infinities."""
     for row in range(height):
         for column in range(width):
@@ -83,13 +96,17 @@ class Scaling:
             return cls._standard(weight, shift + offset, np.maximum(square - offset**2, 0), *rest)
 
     @classmethod
-    def _standard(cls, weight: Array, mean: Array, variance: Array, nonzero: Array, gaps: Array, low: Array, high: Array) -> Self:
+    def _standard(
+        cls, weight: Array, mean: Array, variance: Array, nonzero: Array, gaps: Array, low: Array, high: Array
+    ) -> Self:
         # In a column that is mostly zeros, such as a word count or a pixel, the deviation is tiny beside the values
         # that do occur. Half of their size is a fairer spread.
         rare = (nonzero > 0) & (nonzero < weight / 2)
         floor = np.where(rare, (variance + mean**2) * weight / np.where(rare, nonzero, 1) / 4, 0)
         varies = high - low > 1e-14 * abs(mean)
-        return cls(weight, mean, variance, nonzero, gaps, low, high, mean, np.sqrt(np.maximum(variance, floor)) * varies)
+        return cls(
+            weight, mean, variance, nonzero, gaps, low, high, mean, np.sqrt(np.maximum(variance, floor)) * varies
+        )
 
     def __add__(self, other: Self) -> Self:
         """The scaling of both sets of rows together."""
@@ -119,6 +136,10 @@ class Scaling:
                 spread[column] = max((upper - lower) / 1.349, typical)
         return replace(self, centre=centre, spread=spread, robust=True)
 
+    def check(self, columns: int) -> None:
+        if any(np.shape(values) != (columns,) for name, values in vars(self).items() if name != "robust"):
+            raise InputError(f"The scaling does not have {columns} columns.")
+
     def unscaled(self) -> Self:
         return replace(self, centre=np.zeros_like(self.centre), spread=np.ones_like(self.spread))
 
@@ -131,5 +152,15 @@ class Scaling:
         if table.shape[1] != len(self.centre) or len(out) != len(table) or out.shape[1] < table.shape[1]:
             raise ValueError(f"Cannot scale {table.shape} into {out.shape} with {len(self.centre)} columns.")
         odd, centre = np.zeros(1, np.int64), np.ascontiguousarray(self.centre)
-        _scale(out, _steps(out)[0], table, *table.shape, *_steps(table), centre, self.gain, TAIL if self.robust else FAR, odd)
+        _scale(
+            out,
+            _steps(out)[0],
+            table,
+            *table.shape,
+            *_steps(table),
+            centre,
+            self.gain,
+            TAIL if self.robust else FAR,
+            odd,
+        )
         return not odd[0]

@@ -7,6 +7,7 @@ take no lock, so compiling holds one. Where the cache cannot be used, kernels ar
 import hashlib
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -37,10 +38,19 @@ def _announce() -> None:
     print("neurode: compiling for this processor. It takes a few seconds, once.", file=sys.stderr)
 
 
+class _Spent:
+    seconds = 0.0
+
+
+def clock() -> float:
+    """Seconds, not counting those spent on compiling, so that a time limit on a first fit is not used up by it."""
+    return time.monotonic() - _Spent.seconds
+
+
 def compile_entry(entry: Callable[[Any], None]) -> Any:
     """Compile `entry` as a C function of one pointer, or load it. Its qualified name must be unique to its code."""
     files = f"*/*.{entry.__qualname__}-*"
-    usual_folder = numba.config.CACHE_DIR
+    usual_folder, started = numba.config.CACHE_DIR, time.monotonic()
     try:
         folder().mkdir(parents=True, exist_ok=True)
         with FileLock(folder() / "lock"):
@@ -56,3 +66,4 @@ def compile_entry(entry: Callable[[Any], None]) -> Any:
         return numba.cfunc(SIGNATURE, **OPTIONS)(entry)
     finally:
         numba.config.CACHE_DIR = usual_folder
+        _Spent.seconds += time.monotonic() - started

@@ -25,7 +25,9 @@ WHOLE = 3 * TILE  # up to this size, one call to LAPACK is faster than tiles
 @cache
 def _routine(name: str, arity: int) -> Any:
     library = "lapack" if name in {"dpotrf", "dtrtri"} else "blas"
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arity)(get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arity)(
+        get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+    )
 
 
 def _fortran(name: str, *arguments: Array | bytes | int | float) -> int:

@@ -45,7 +45,9 @@ class Kernel:
 
     def bind(self, *arguments: Argument) -> tuple[int, list[int]]:
         """The address of the machine code for these arguments, and the words to hand it."""
-        kinds = tuple([value.dtype if isinstance(value, np.ndarray) else isinstance(value, float) for value in arguments])
+        kinds = tuple(
+            [value.dtype if isinstance(value, np.ndarray) else isinstance(value, float) for value in arguments]
+        )
         if kinds not in self._compiled:
             with global_compiler_lock:
                 self._compiled.setdefault(kinds, self._compile(arguments))

@@ -5,7 +5,17 @@ from neurode.engine.vectors import Code, Vector, Word, vector_kernel
 
 
 @kernel
-def pick(rows: Pointer, weights: Pointer, size: int, used: int, offset: int, cursor: Pointer, order: Pointer, table: Pointer, weighted: int) -> None:
+def pick(
+    rows: Pointer,
+    weights: Pointer,
+    size: int,
+    used: int,
+    offset: int,
+    cursor: Pointer,
+    order: Pointer,
+    table: Pointer,
+    weighted: int,
+) -> None:
     """Take `used` row numbers from `order`, starting `offset` past the cursor, with their weights.
 
     Lanes left over repeat a real row with weight 0, so they stay finite and count for nothing.
@@ -64,7 +74,9 @@ def gather_numbers(panel: Pointer, table: Pointer, rows: Pointer, count: int, wi
 
 
 @kernel
-def gather_sparse(panel: Pointer, values: Pointer, columns: Pointer, starts: Pointer, rows: Pointer, count: int, width: int) -> None:
+def gather_sparse(
+    panel: Pointer, values: Pointer, columns: Pointer, starts: Pointer, rows: Pointer, count: int, width: int
+) -> None:
     """``panel = table[rows].T``, for a table in compressed sparse rows."""
     for at in range(width * count):
         panel[at] = 0

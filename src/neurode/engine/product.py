@@ -89,13 +89,20 @@ def plan_product(c: Array, a: Array, b: Array, accumulate: bool) -> Iterator[tup
             start, stop = depth * part // parts, depth * (part + 1) // parts
             for tile, top, left, *size in _regions(height, width, lanes(c.dtype)):
                 corners = c[top:, left:], a[top:, start:], b[start:, left:]
-                yield _tiles, [*corners, tile, *size, stop - start, c_down, a_down, a_along, b_down, int(accumulate or part > 0)]
+                yield (
+                    _tiles,
+                    [*corners, tile, *size, stop - start, c_down, a_down, a_along, b_down, int(accumulate or part > 0)],
+                )
     else:
-        raise ValueError("A product needs the rows of b and c, or the rows of a and the columns of b, to be contiguous.")
+        raise ValueError(
+            "A product needs the rows of b and c, or the rows of a and the columns of b, to be contiguous."
+        )
 
 
 def _strides(matrix: Array) -> list[int]:
-    return [stride // matrix.itemsize if size > 1 else 1 for size, stride in zip(matrix.shape, matrix.strides, strict=True)]
+    return [
+        stride // matrix.itemsize if size > 1 else 1 for size, stride in zip(matrix.shape, matrix.strides, strict=True)
+    ]
 
 
 @cache

@@ -93,6 +93,9 @@ class Tape:
         routine, arguments = plan_formula(formula, outputs if isinstance(outputs, tuple) else (outputs,), arrays)
         self.call(routine, *arguments)
 
+    def copy(self, out: Array, source: Array) -> None:
+        self.apply(lambda x: x, out, source)
+
     def column_maxima(self, maxima: Array, panel: Array) -> None:
         self.call(moves.column_maxima, maxima, panel, *panel.shape)
 
@@ -118,7 +121,9 @@ class Tape:
         Without a table the weights are 1. Past `used`, or the end of the run, they are 0.
         """
         source = weights if table is None else table
-        self.call(moves.pick, rows, weights, len(rows), used, offset, self._cursor, order, source, int(table is not None))
+        self.call(
+            moves.pick, rows, weights, len(rows), used, offset, self._cursor, order, source, int(table is not None)
+        )
 
     def gather(self, panel: Array, table: Any, rows: Array) -> None:
         """``panel = table[rows].T``, for a dense table or one in compressed sparse rows."""

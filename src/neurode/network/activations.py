@@ -64,8 +64,12 @@ KINDS = {
         slope_needs_net=True,
         parameter="width",
     ),
-    "sine": Kind(lambda x, a: np.sin(a * x), lambda x, a: a * np.cos(a * x), slope_needs_net=True, parameter="frequency"),
-    "signed_log": Kind(lambda x, a: np.copysign(np.log1p(abs(x)), x), lambda x, a: 1 / (1 + abs(x)), slope_needs_net=True),
+    "sine": Kind(
+        lambda x, a: np.sin(a * x), lambda x, a: a * np.cos(a * x), slope_needs_net=True, parameter="frequency"
+    ),
+    "signed_log": Kind(
+        lambda x, a: np.copysign(np.log1p(abs(x)), x), lambda x, a: 1 / (1 + abs(x)), slope_needs_net=True
+    ),
     "exp": Kind(lambda x, a: np.exp(x), lambda y, a: y),
     "softmax": Kind(None, None),  # not element-wise: see `Activation.forward`
 }

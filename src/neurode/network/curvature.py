@@ -51,7 +51,7 @@ def record_factors(panel: Panel, loss: Loss, first: int) -> dict[int, tuple[Arra
             tape.apply(lambda marked, root: marked * root, last.delta, marked, root)
         panel.backward(loss, first, for_gradient=False)
         for index, site in sites.items():
-            tape.apply(lambda delta: delta, deltas[index][output], site.delta)
+            tape.copy(deltas[index][output], site.delta)
     return {index: (site.padded_inputs[: len(site.weights)], deltas[index]) for index, site in sites.items()}
 
 
@@ -122,9 +122,13 @@ class Curvature:
             (x, delta), (other_x, other_delta) = (factors[layer] for layer in tile.layers)
             (inputs, deltas), (height, width) = self._pairs[tile.layers], tile.shape
             if not before or (before.layers, before.deltas) != (tile.layers, tile.deltas):
-                tape.pair_products(delta_pairs[:width], delta, other_delta, deltas.left[tile.deltas], deltas.right[tile.deltas])
+                tape.pair_products(
+                    delta_pairs[:width], delta, other_delta, deltas.left[tile.deltas], deltas.right[tile.deltas]
+                )
                 by_row = tape.transposed(delta_pairs[:width])
-            tape.pair_products(input_pairs[:height], x[None], other_x[None], inputs.left[tile.inputs], inputs.right[tile.inputs])
+            tape.pair_products(
+                input_pairs[:height], x[None], other_x[None], inputs.left[tile.inputs], inputs.right[tile.inputs]
+            )
             tape.product(total, input_pairs[:height], by_row, accumulate=True)
             before = tile
         return panel, sums

@@ -91,7 +91,9 @@ class Loss:
             return BY_OUTPUT[self.name], self.bend
         if activation.name not in BY_NET[self.name]:
             wanted = " or ".join(BY_NET[self.name])
-            raise InputError(f"The {self.name} loss needs an output layer with {wanted}, but this one has {activation}.")
+            raise InputError(
+                f"The {self.name} loss needs an output layer with {wanted}, but this one has {activation}."
+            )
         return BY_NET[self.name][activation.name], activation.parameter
 
 

@@ -61,7 +61,10 @@ class Network:
 
     def __getstate__(self) -> dict[str, Any]:
         state = {"description": str(self), "weights": self._weights}
-        return state | {"mask": None if self._mask.all() else self._mask, "frozen": self._frozen if self._frozen.any() else None}
+        return state | {
+            "mask": None if self._mask.all() else self._mask,
+            "frozen": self._frozen if self._frozen.any() else None,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         architecture = Architecture(state["description"])
@@ -156,7 +159,9 @@ class Network:
         """Draw new starting values for the weights that are free."""
         random = np.random.default_rng(random_state)
         widths = self.architecture.widths
-        drawn = [layer.initial_weights(width, random).ravel() for layer, width in zip(self.layers, widths, strict=False)]
+        drawn = [
+            layer.initial_weights(width, random).ravel() for layer, width in zip(self.layers, widths, strict=False)
+        ]
         np.copyto(self._weights, np.concatenate(drawn), where=self.free)
         return self
 

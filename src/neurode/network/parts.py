@@ -14,7 +14,11 @@ def numbers(values: ArrayLike, what: str) -> Array:
     """`values` as an array of real numbers."""
     try:
         array = np.asarray(values)
-        return array if array.dtype.kind in "fiub" else array.astype(np.float64, casting="same_kind" if array.dtype.kind == "c" else "unsafe")
+        return (
+            array
+            if array.dtype.kind in "fiub"
+            else array.astype(np.float64, casting="same_kind" if array.dtype.kind == "c" else "unsafe")
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers: {error}") from None
 

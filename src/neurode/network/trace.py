@@ -35,7 +35,9 @@ class Trace:
         return "\n".join(lines)
 
 
-def trace(architecture: Architecture, weights: Array, x: Array, target: Array | None, rates: Array, loss: Loss) -> Trace:
+def trace(
+    architecture: Architecture, weights: Array, x: Array, target: Array | None, rates: Array, loss: Loss
+) -> Trace:
     """`rates` holds a learning rate for each weight."""
     tape = Tape(weights.dtype)
     panel = Panel(tape, architecture, weights, 1, keep_nets=True)

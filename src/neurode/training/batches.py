@@ -60,17 +60,16 @@ class Batches:
         problem, order, member = self._problem, self._order, self._problem.member
         if self._shuffled:
             chance.shuffle(order, problem.rows.index, len(order), member.seed, member.history.epochs)
-        losses, mean_weight = 0.0, problem.rows.total_weight / len(order) if self.per_epoch == 1 else 1.0
+        losses = np.zeros(problem.architecture.outputs)
         for start in range(0, len(order), self._slice):
             stop = min(start + self._slice, len(order))
             table = self._table[: -(-(stop - start) // self._size)]
-            table[:, 0], table[-1, 0] = 1 / self._size, 1 / ((stop - start - 1) % self._size + 1) / mean_weight
+            table[:, 0], table[-1, 0] = 1 / self._size, 1 / ((stop - start - 1) % self._size + 1)
             table[:, 2], table[:, 1] = rates(len(table))
-            losses = losses + self._run(start, stop, step + start // self._size)  # type: ignore[assignment]
+            losses += self._run(start, stop, step + start // self._size)
             if stop < len(order) and problem.reason():
                 break
-        member.history.rows_seen += stop
-        return np.asarray(losses) / (problem.rows.total_weight * stop / len(order))
+        return losses / (problem.rows.total_weight * stop / len(order))
 
     def _record_update(self, tape: Tape, span: slice, gradient: Array, numbers: Array) -> None:
         problem, rule = self._problem, self._rule
@@ -78,7 +77,20 @@ class Batches:
         decays, free = (1.0 if marks is None else marks[span] for marks in (self._decays, self._free))
         share, shrink, rate = (numbers[at, ...] for at in range(3))
         alpha = problem.settings.alpha / problem.rows.unit
-        tape.apply(rule.formula, (weights, *state), weights, gradient, decays, free, share, alpha, shrink, rate, *state, *rule.constants)
+        tape.apply(
+            rule.formula,
+            (weights, *state),
+            weights,
+            gradient,
+            decays,
+            free,
+            share,
+            alpha,
+            shrink,
+            rate,
+            *state,
+            *rule.constants,
+        )
 
     def _record_large(self) -> Callable[[int, int, int], Array]:
         problem, tape = self._problem, Tape(self._problem.weights.dtype)
@@ -111,7 +123,9 @@ class Batches:
         tapes, barrier, panels = [Tape(dtype) for _ in range(threads)], Barrier(threads), []
         for number, (start, stop) in enumerate(cuts):
             seed = problem.member.seed + (number << 32)
-            panel = Panel(tapes[number * threads // len(cuts)], problem.architecture, problem.weights, stop - start, seed=seed)
+            panel = Panel(
+                tapes[number * threads // len(cuts)], problem.architecture, problem.weights, stop - start, seed=seed
+            )
             panel.load(problem.rows, self._order, start, problem.settings.smoothing)
             panel.forward()
             panel.measure(problem.loss)
@@ -138,9 +152,13 @@ class Batches:
         """Give each thread an equal run of the weights, in pieces of whole lines."""
         architecture = self._problem.architecture
         begin = architecture.offsets[self._problem.first]
-        for low, high in pairwise(begin + (architecture.size - begin) * thread // threads for thread in range(threads + 1)):
+        for low, high in pairwise(
+            begin + (architecture.size - begin) * thread // threads for thread in range(threads + 1)
+        ):
             pieces = []
-            for layer, (offset, (lines, units)) in enumerate(zip(architecture.offsets, architecture.shapes, strict=False)):
+            for layer, (offset, (lines, units)) in enumerate(
+                zip(architecture.offsets, architecture.shapes, strict=False)
+            ):
                 if lines:
                     first, last = (min(max((edge - offset) // units, 0), lines) for edge in (low, high))
                     step = max(CHUNK // units // 24, 1) * 24  # a multiple of every tile's height

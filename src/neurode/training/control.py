@@ -3,12 +3,13 @@
 import math
 import signal
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from neurode.engine.cache import clock
 from neurode.engine.cpu import Array
 from neurode.network.network import Network
 
@@ -43,13 +44,22 @@ class Control:
     """A context in which the first Ctrl-C asks training to stop, and a second one raises as usual."""
 
     def __init__(self, max_time: float | None = None, callback: Callback | None = None, verbose: bool = False) -> None:
-        self.started = time.monotonic()
+        self.started = clock()
         self.deadline = self.started + (math.inf if max_time is None else max_time)
-        self.request = ""  # why everything should stop now, if it should
+        self._request = [""]  # in a list, so that a quiet twin shares it
         self._callback, self._verbose = callback, verbose
         self._lock, self._exits = threading.Lock(), ExitStack()
         self._bar: Any = None
         self._expected = self._done = 0.0
+
+    @property
+    def request(self) -> str:
+        """Why everything should stop now, if it should."""
+        return self._request[0]
+
+    @request.setter
+    def request(self, reason: str) -> None:
+        self._request[0] = reason
 
     def __enter__(self) -> Self:
         on_main = threading.current_thread() is threading.main_thread()
@@ -74,7 +84,13 @@ class Control:
 
     def reason(self, deadline: float = math.inf) -> str:
         """Why training should stop now, or an empty string."""
-        return self.request or ("max_time" if time.monotonic() >= min(self.deadline, deadline) else "")
+        return self.request or ("max_time" if clock() >= min(self.deadline, deadline) else "")
+
+    def quiet(self) -> "Control":
+        """For work on the side, which stops with this but is not reported."""
+        twin = copy(self)
+        twin._callback = twin._bar = None
+        return twin
 
     def expect(self, networks: float) -> None:
         """Tell the progress bar how many more networks will be trained."""
@@ -89,6 +105,6 @@ class Control:
             self._bar.update(self._task, description=text, completed=min(self._done / (self._expected or 1), 0.99))
         if self._callback:
             with self._lock:
-                progress = Progress(epoch, error, held_out, time.monotonic() - self.started, best, live)
+                progress = Progress(epoch, error, held_out, clock() - self.started, best, live)
                 if not self.request and self._callback(progress):
                     self.request = "callback"

@@ -28,7 +28,9 @@ class _Trial(Problem):
 
     noisy = True
 
-    def __init__(self, fitness: Callable[[Network], float], member: Member, settings: Settings, control: Control) -> None:
+    def __init__(
+        self, fitness: Callable[[Network], float], member: Member, settings: Settings, control: Control
+    ) -> None:
         super().__init__(member, settings, _NO_ROWS, Team(), control)
         self._fitness, self._candidate, self._errors = fitness, member.network.copy(), np.geterr()
 

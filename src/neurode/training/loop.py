@@ -30,6 +30,7 @@ class Job:
     rows: Rows
     held_out: Rows | None = None
     units: Array | None = None  # for each output, what turns its loss into the user's units
+    keep_latest: bool = False  # keep the last weights, and use the held-out rows only for the history
 
 
 class HeldOut:
@@ -38,7 +39,7 @@ class HeldOut:
     def __init__(self, network: Network, weights: Array, loss: Loss, rows: Rows, team: Team) -> None:
         self._sums = Sums(network.architecture, weights, loss, rows, team, keep_outputs=True)
         self._rows, self._labels, self._targets = rows, loss.name == "cross_entropy", rows.targets[rows.index]
-        self._shares = (np.ones(len(rows)) if rows.weights is None else rows.weights[rows.index]) / rows.total_weight
+        self._shares = rows.row_weights() / rows.total_weight
         self._variances = self._mean((self._targets - self._mean(self._targets)) ** 2)
 
     def _mean(self, columns: Array) -> Array:
@@ -56,14 +57,14 @@ class HeldOut:
         return float(1 - unexplained.mean())
 
 
-def train(job: Job, control: Control, team: Team, seconds: float = math.inf, keep_latest: bool = False) -> None:
+def train(job: Job, control: Control, team: Team, seconds: float = math.inf) -> None:
     """Train `job.member` for up to `max_iter` more epochs, within `seconds`."""
     member, settings = job.member, job.settings
     problem = Problem(member, settings, job.rows, team, control, seconds)
-    held_out = job.held_out and HeldOut(member.network, problem.weights, problem.loss, job.held_out, team)
+    held_out = HeldOut(member.network, problem.weights, problem.loss, job.held_out, team) if job.held_out else None
     start = member.network.weights.copy()
     units = (np.ones(job.rows.outputs) if job.units is None else job.units) * problem.loss.doubled
-    run(problem, units / (1 if job.rows.classes else len(units)), held_out or None, keep_latest)
+    run(problem, units / (1 if job.rows.classes else len(units)), held_out, job.keep_latest)
     if (member.best_loss or 0) > BLOWN_UP:
         rows = job.held_out or job.rows
         at_start = Sums(member.network.architecture, aligned_copy(start), problem.loss, rows, team)()[0].sum()
@@ -100,6 +101,7 @@ def _epoch(solver: Solver, problem: Problem, units: Array, held_out: HeldOut | N
     if not math.isfinite(watched + problem.weights.sum()):
         raise _diverged(member, settings)
     member.live[...] = problem.weights
+    history.rows_seen += len(problem.rows)
     history.training.append(error)
     if held_out:
         held_out_losses, score = held_out()
@@ -126,7 +128,11 @@ def _epoch(solver: Solver, problem: Problem, units: Array, held_out: HeldOut | N
 
 
 def _diverged(member: Member, settings: Settings) -> DivergenceError:
-    remedy = f"Lower learning_rate_init, which is {settings.rate:g}, or" if settings.solver in {"sgd", "adam"} else "Raise alpha, or"
+    remedy = (
+        f"Lower learning_rate_init, which is {settings.rate:g}, or"
+        if settings.solver in {"sgd", "adam"}
+        else "Raise alpha, or"
+    )
     return DivergenceError(
         f"Training with {settings.solver!r} diverged: the error grew without bound by epoch "
         f"{member.history.epochs + 1}. {remedy} try another solver."

@@ -1,12 +1,12 @@
 """What a solver is given."""
 
 import math
-import time
 from functools import cached_property
 
 import numpy as np
 
 from neurode.data.rows import Rows
+from neurode.engine.cache import clock
 from neurode.engine.cpu import Array, aligned_copy
 from neurode.engine.threads import Team
 from neurode.errors import InputError
@@ -34,7 +34,12 @@ class Problem:
         self.first = first_learning(self.architecture, self.free)
         self.weights = aligned_copy(member.live)
         self.loss = Loss.of(settings.loss)
-        self._deadline = time.monotonic() + seconds
+        self._started = clock()
+        self._deadline = min(self._started + seconds, control.deadline)
+
+    def time_used(self) -> float:
+        """The share of the allowed time that has gone by: 0 without a limit."""
+        return min((clock() - self._started) / max(self._deadline - self._started, 1e-9), 0.99)
 
     def reason(self) -> str:
         return self.control.reason(self._deadline)
@@ -62,7 +67,9 @@ class Problem:
 
     def _summer(self, first: int | None) -> Sums:
         trial = aligned_copy(self.weights)
-        return Sums(self.architecture, trial, self.loss, self.rows, self.team, first=first, smoothing=self.settings.smoothing)
+        return Sums(
+            self.architecture, trial, self.loss, self.rows, self.team, first=first, smoothing=self.settings.smoothing
+        )
 
     @cached_property
     def _forward(self) -> Sums:

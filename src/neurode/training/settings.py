@@ -31,5 +31,5 @@ class Settings:
     epsilon: float = 1e-8
 
     max_fun: int = 15_000  # L-BFGS: evaluations of the loss
-    relevance: bool = False  # Bayesian regularisation: one prior for each input
+    first_ridge: float = 1.0  # Bayesian regularisation: the penalty until the evidence has been weighed
     population: int = 64  # the genetic algorithm

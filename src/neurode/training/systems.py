@@ -59,7 +59,10 @@ def choose_system(problem: Problem, lines: Lines) -> System:
     for layer in architecture.layers[problem.first :]:
         if not isinstance(layer, Dense):
             raise InputError(f"The solver {solver!r} trains dense layers only, not {layer}. Use solver='adam'.")
-    weights, residuals = architecture.size - architecture.offsets[problem.first], len(problem.rows) * architecture.outputs
+    weights, residuals = (
+        architecture.size - architecture.offsets[problem.first],
+        len(problem.rows) * architecture.outputs,
+    )
     if residuals < weights and residuals <= MAX_UNKNOWNS and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS:
         return RowSpace(problem, lines)
     if weights <= MAX_UNKNOWNS:
@@ -85,7 +88,9 @@ class WeightSpace(System):
         problem = self.problem
         dtype = np.float32 if ridge.min() >= SINGLE_PRECISION * self._largest else np.float64
         if dtype not in self._curvatures:
-            self._curvatures[dtype] = Curvature(problem.architecture, problem.loss, problem.rows, problem.team, problem.first, dtype)
+            self._curvatures[dtype] = Curvature(
+                problem.architecture, problem.loss, problem.rows, problem.team, problem.first, dtype
+            )
         self._curvatures[dtype](problem.weights, self._whole)
         self._matrix = self._whole if self._free.all() else self._whole[np.ix_(self._free, self._free)]
         self._largest[...] = self._matrix.diagonal().max()

@@ -5,7 +5,8 @@ from neurode.network.layers.base import Layer
 from neurode.network.layers.dense import Dense
 from neurode.network.layers.dropout import Dropout
 from neurode.network.layers.periodic import Periodic
+from neurode.network.layers.scale import Scale
 
-TYPES: dict[str, type[Layer]] = {"dense": Dense, "dropout": Dropout, "periodic": Periodic}
+TYPES: dict[str, type[Layer]] = {"dense": Dense, "dropout": Dropout, "periodic": Periodic, "scale": Scale}
 
-__all__ = ["Activation", "Dense", "Dropout", "Layer", "Periodic"]
+__all__ = ["Activation", "Dense", "Dropout", "Layer", "Periodic", "Scale"]

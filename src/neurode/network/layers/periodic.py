@@ -1,6 +1,7 @@
 """Periodic embeddings of numbers (Gorishniy, Rubachev and Babenko, 2022)."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 
@@ -24,51 +25,59 @@ class Periodic(Layer):
     """Passes each input x on, with `waves` sines of it: sin(frequency·x + phase), all learned.
 
     This lets a network follow sharp changes along single columns, as trees do. The frequencies start normally
-    distributed with deviation `spread`. The weights are a line of frequencies and a line of phases, and the outputs
-    are the inputs, then the first wave of every input, then the second, and so on.
+    distributed with deviation `spread`. With `first`, only that many leading inputs get waves. The weights are a line
+    of frequencies and a line of phases. The outputs are the inputs, then every first wave, every second, and so on.
     """
 
     waves: int
     spread: float = 1.0
+    first: int | None = None
 
     def __post_init__(self) -> None:
         self.waves = count("A periodic layer's number of waves", self.waves, most=256)
+        self.first = None if self.first is None else count("A periodic layer's first", self.first)
         if not isinstance(self.spread, Real) or not 0 < self.spread < math.inf:
             raise InputError("A periodic layer's spread must be a number above 0.")
 
     def __str__(self) -> str:
-        return f"periodic({self.waves}{'' if self.spread == 1 else f', {spell(self.spread)}'})"
+        spread = "" if self.spread == 1 else f", {spell(self.spread)}"
+        return f"periodic({self.waves}{spread}{f', first={self.first}' if self.first else ''})"
 
     def outputs(self, inputs: int) -> int:
-        return inputs * (1 + self.waves)
+        return inputs + self.weight_shape(inputs)[1]
 
     def weight_shape(self, inputs: int) -> tuple[int, int]:
-        return 2, inputs * self.waves
+        return 2, min(inputs, self.first or inputs) * self.waves
 
     def initial_weights(self, inputs: int, random: np.random.Generator) -> Array:
-        size = inputs * self.waves
+        _, size = self.weight_shape(inputs)
         return np.stack([random.normal(0, self.spread, size), random.uniform(-math.pi, math.pi, size)])
 
-    def _waves(self, site: Site) -> list[slice]:
-        inputs = len(site.inputs)
-        return [slice(wave * inputs, (wave + 1) * inputs) for wave in range(self.waves)]
+    def _waves(self, site: Site) -> Iterator[tuple[slice, Array, Array, Array]]:
+        """For each wave: its place among all the waves, its inputs, its frequencies and its phases."""
+        x = site.inputs[: self.first]
+        for start in range(0, self.waves * len(x), len(x)):
+            place = slice(start, start + len(x))
+            yield place, x, site.weights[0, place, None], site.weights[1, place, None]
 
     def forward(self, tape: Tape, site: Site) -> None:
-        x, (frequencies, phases) = site.inputs, site.weights[:, :, None]
-        tape.apply(lambda x: x, site.net[: len(x)], x)
-        for wave in self._waves(site):
-            tape.apply(lambda x, f, p: np.sin(f * x + p), site.net[len(x) :][wave], x, frequencies[wave], phases[wave])
+        passed, waves = np.split(site.net, [len(site.inputs)])
+        tape.copy(passed, site.inputs)
+        for place, *arguments in self._waves(site):
+            tape.apply(lambda x, frequency, phase: np.sin(frequency * x + phase), waves[place], *arguments)
 
     def backward(self, tape: Tape, site: Site, input_delta: Array | None) -> None:
-        x, (frequencies, phases) = site.inputs, site.weights[:, :, None]
-        by_frequency, by_phase = site.kept["terms"] = tape.zeros(2, len(phases), x.shape[1])
+        passed, waves = np.split(site.delta, [len(site.inputs)])
+        by_frequency, by_phase = site.kept["terms"] = tape.zeros(2, *waves.shape)
         if input_delta is not None:
-            tape.apply(lambda delta: delta, input_delta, site.delta[: len(x)])
-        for wave in self._waves(site):
-            results = by_frequency[wave], by_phase[wave]
-            tape.apply(_wave_deltas, results, site.delta[len(x) :][wave], x, frequencies[wave], phases[wave])
+            tape.copy(input_delta, passed)
+        for place, x, frequency, phase in self._waves(site):
+            tape.apply(_wave_deltas, (by_frequency[place], by_phase[place]), waves[place], x, frequency, phase)
             if input_delta is not None:
-                tape.apply(lambda total, d, f: total + d * f, input_delta, input_delta, by_phase[wave], frequencies[wave])
+                total = input_delta[: len(x)]
+                tape.apply(
+                    lambda total, delta, frequency: total + delta * frequency, total, total, by_phase[place], frequency
+                )
 
     def gradient(self, tape: Tape, site: Site, out: Array, lines: slice, accumulate: bool) -> None:
         ones = site.padded_inputs[-1:]

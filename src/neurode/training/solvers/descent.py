@@ -23,7 +23,9 @@ def _momentum(gradient: Value, rate: Value, velocity: Value, momentum: Value, ah
     return np.where(ahead > 0, momentum * velocity - rate * gradient, velocity), velocity
 
 
-def _adam(gradient: Value, rate: Value, m: Value, v: Value, beta_1: Value, beta_2: Value, epsilon: Value) -> tuple[Value, ...]:
+def _adam(
+    gradient: Value, rate: Value, m: Value, v: Value, beta_1: Value, beta_2: Value, epsilon: Value
+) -> tuple[Value, ...]:
     m = gradient + beta_1 * (m - gradient)
     v = gradient * gradient + beta_2 * (v - gradient * gradient)
     return -rate * m / (np.sqrt(v) + epsilon), m, v
@@ -33,7 +35,9 @@ def _adam(gradient: Value, rate: Value, m: Value, v: Value, beta_1: Value, beta_
 def _updating(rule: Formula) -> Formula:
     """Wrap ``change, *state = rule(gradient, rate, *state, *constants)`` in what every rule shares."""
 
-    def update(w: Value, total: Value, decays: Value, free: Value, share: Value, alpha: Value, shrink: Value, *rest: Value) -> Value:
+    def update(
+        w: Value, total: Value, decays: Value, free: Value, share: Value, alpha: Value, shrink: Value, *rest: Value
+    ) -> Value:
         change, *state = rule((total + alpha * decays * w) * share, *rest)
         moved = w + free * (change - shrink * decays * w)
         return (moved, *state) if state else moved
@@ -65,7 +69,8 @@ class Descent(Solver):
 
         def rates(count: int) -> tuple[Array, Array]:
             steps = np.arange(int(self._steps) + 1.0, int(self._steps) + 1 + count)
-            clock = Clock(steps - self._first_step, self._planned, seen, settings.power_t)
+            done = np.maximum((steps - (self._first_step + 0.5)) / self._planned, self.problem.time_used())
+            clock = Clock(done, seen, settings.power_t)
             plain = settings.rate * float(self._slowdown) * SCHEDULES[settings.schedule](clock)
             self._steps[...] += count
             return self.corrected(plain, steps), plain * settings.weight_decay

@@ -25,7 +25,9 @@ class Genetic(Solver):
     def begin(self) -> None:
         problem, size = self.problem, self.settings.population
         if size * len(self.weights) > MAX_GENES:
-            raise InputError(f"A population of {size} networks of {len(self.weights):,} weights is too large. Use fewer of either.")
+            raise InputError(
+                f"A population of {size} networks of {len(self.weights):,} weights is too large. Use fewer of either."
+            )
         founders = self.weights + problem.random().normal(size=(size, len(self.weights))) * problem.free
         founders[0] = self.weights
         self._genes = problem.state("genes", founders.astype(self.weights.dtype))
@@ -33,7 +35,9 @@ class Genetic(Solver):
         # Crossover keeps each neuron's weights together, since they only make sense as a set.
         shapes = problem.architecture.shapes
         firsts = np.cumsum([0, *(units for _, units in shapes)])
-        self._neuron = np.concatenate([first + np.tile(np.arange(units), lines) for first, (lines, units) in zip(firsts, shapes, strict=False)])
+        self._neuron = np.concatenate(
+            [first + np.tile(np.arange(units), lines) for first, (lines, units) in zip(firsts, shapes, strict=False)]
+        )
 
     def _try(self, genes: Array) -> Array:
         costs = np.empty(len(genes))

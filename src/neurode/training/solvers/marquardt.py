@@ -9,8 +9,11 @@ from neurode.training.solvers.base import Solver
 from neurode.training.systems import Lines, choose_system
 
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-15, 1e8  # per row
-import os
-K = dict(first=1e-2, start=5, every=3, grouping='layer', pull=2.0, hold=1.0, up=3.0, mu=1e-2, down=1/3)
+
+# Bayesian regularisation. The evidence means little until the weights have left their random start, and it costs a
+# second factorisation, so it is weighed every few steps from then on.
+FIRST_EVIDENCE, EVIDENCE_EVERY = 5, 3
+MOST_CHANGE = 3.0  # of the ridge in one update
 
 
 class Marquardt(Solver):
@@ -28,7 +31,7 @@ class Marquardt(Solver):
         self.system = choose_system(problem, self.lines)
         self.ridge = np.zeros(self.lines.count)
         self.ridge[self.lines.of_all] = problem.ridge
-        self._damping = problem.state("damping", K["mu"])
+        self._damping = problem.state("damping", FIRST_DAMPING)
         self.losses, self._gradient = problem.sums(self.weights)
 
     def adapt(self) -> None:
@@ -50,7 +53,7 @@ class Marquardt(Solver):
                 gain = value - losses.sum() - 0.5 * (ridge * moved) @ moved
                 if gain > 0:
                     foretold = 0.5 * step @ (gradient + damping * step)
-                    factor = np.clip(1 - (2 * gain / foretold - 1) ** 3, K["down"], 2)
+                    factor = np.clip(1 - (2 * gain / foretold - 1) ** 3, 1 / 3, 2)
                     self._damping[...] = max(damping * factor / rows, LEAST_DAMPING)
                     self.weights[...], self.losses, self._gradient = trial, losses, new_gradient
                     return losses / rows
@@ -63,7 +66,8 @@ class Bayes(Marquardt):
     """Levenberg-Marquardt with a weight penalty that the data sets, by MacKay's evidence framework (1992).
 
     If the data determines γ of the weights, their prior has precision α = γ / Σw² and the noise has precision
-    β = (targets − γ) / Σe². The ridge is α / β, and for class probabilities and counts β is 1.
+    β = (targets − γ) / Σe². The ridge is α / β, and for class probabilities and counts β is 1. Each input's
+    weights also get a prior of their own, drawn towards the common one, so that useless inputs fade out.
     """
 
     epochs, patience = 200, 50
@@ -72,22 +76,19 @@ class Bayes(Marquardt):
         super().begin()
         problem = self.problem
         self._least = self.ridge + 1e-12 * problem.rows.total_weight
-        self.ridge = problem.state("ridge", self.ridge + K["first"])
+        self.ridge = problem.state("ridge", self.ridge + self.settings.first_ridge)
         self._effective = problem.state("effective", float(problem.free.sum()))
-        # Each layer's connections share a prior, and so do its biases.
-        layers = np.repeat(np.arange(len(self.lines.starts) - 1), np.diff(self.lines.starts))
-        biases = self.lines.total(~problem.architecture.connections()[problem.free]) > 0
-        self._groups = {'layer': 2 * layers + biases, 'one': 0 * layers, 'wl': layers}[K['grouping']]
-        self._inputs = (layers == problem.first) & ~biases
+        first = self.lines.starts[problem.first]
+        self._inputs = slice(first, first + problem.architecture.widths[problem.first])
 
     def adapt(self) -> None:
         epoch = self.problem.member.history.epochs
-        if epoch >= K["start"] and (epoch - K["start"]) % K["every"] == 0:
+        if epoch >= FIRST_EVIDENCE and (epoch - FIRST_EVIDENCE) % EVIDENCE_EVERY == 0:
             with suppress(np.linalg.LinAlgError):
                 self._weigh_evidence()
 
     def _weigh_evidence(self) -> None:
-        problem, groups = self.problem, self._groups
+        problem = self.problem
         determined = np.maximum(self.system.determined(self.ridge), 0)
         squares = self.lines.total(self.weights[problem.free] ** 2)
         self._effective[...] = effective = determined.sum()
@@ -95,11 +96,7 @@ class Bayes(Marquardt):
         if not problem.loss.by_net:
             targets = problem.rows.total_weight * problem.rows.outputs
             noise = 2 * self.losses.sum() / max(targets - effective, 0.05 * targets)
-        hold = K["hold"]
-        overall = (squares.sum() + 1e-9) / (effective + 1e-9)
-        variance = ((np.bincount(groups, squares) + hold * overall) / (np.bincount(groups, determined) + hold))[groups]
-        if self.settings.relevance:
-            pull = K["pull"]
-            variance = np.where(self._inputs, (squares + pull * variance) / (determined + pull), variance)
-        wanted = np.clip(noise * K.get("boost", 1) / variance, self.ridge / K["up"], self.ridge * K["up"])
+        variance = np.full(self.lines.count, (squares.sum() + 1e-9) / (effective + 1e-9))
+        variance[self._inputs] = ((squares + variance) / (determined + 1))[self._inputs]
+        wanted = np.clip(noise / variance, self.ridge / MOST_CHANGE, self.ridge * MOST_CHANGE)
         self.ridge[...] = np.clip(wanted, self._least, 1e6 * problem.rows.total_weight)

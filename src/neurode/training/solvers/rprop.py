@@ -11,7 +11,9 @@ GROW, SHRINK = 1.2, 0.5
 SMALLEST, LARGEST = 1e-8, 1.0
 
 
-def _step(w: Value, size: Value, before: Value, gradient: Value, ridge: Value, free: Value) -> tuple[Value, Value, Value]:
+def _step(
+    w: Value, size: Value, before: Value, gradient: Value, ridge: Value, free: Value
+) -> tuple[Value, Value, Value]:
     gradient = (gradient + ridge * w) * free
     sign = np.where(gradient > 0, 1, np.where(gradient < 0, -1, gradient))
     agreement = sign * before
@@ -32,7 +34,9 @@ class Rprop(Solver):
         signs = problem.state("signs", np.zeros_like(self.weights))
         self._gradient = self._tape.array(problem.sums(self.weights)[1])
         moving = self.weights, sizes, signs
-        self._tape.apply(_step, moving, *moving, self._gradient, self._tape.array(problem.ridge), self._tape.array(problem.free))
+        self._tape.apply(
+            _step, moving, *moving, self._gradient, self._tape.array(problem.ridge), self._tape.array(problem.free)
+        )
 
     def epoch(self) -> Array:
         self._tape.replay()

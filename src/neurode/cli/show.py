@@ -1,0 +1,142 @@
+"""Results as text. They go to standard output, and remarks to standard error."""
+
+import json
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, TextIO
+
+from rich.cells import cell_len
+
+from neurode.errors import listing
+
+Facts = dict[str, Any]
+
+WIDTH = 100
+MATRIX_CLASSES = 30  # with more classes, only the worst are listed
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # names from a file must not steer the terminal
+_HEADINGS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "accuracy": "accuracy", "roc_auc": "ROC AUC"}
+
+
+def line(text: str = "", stream: TextIO | None = None) -> None:
+    print(_CONTROL.sub("?", text), file=stream, flush=True)
+
+
+def field(name: str, text: str) -> None:
+    line(
+        textwrap.fill(
+            text,
+            WIDTH,
+            initial_indent=f"{name:9}",
+            subsequent_indent=" " * 9,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    )
+
+
+def table(rows: Sequence[Sequence[str]], gap: str = "  ") -> None:
+    """The first column flush left, and the others flush right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    line()
+    for first, *others in rows:
+        cells = [" " * (width - cell_len(cell)) + cell for cell, width in zip(others, widths[1:], strict=True)]
+        line(gap.join([f"  {first}{' ' * (widths[0] - cell_len(first))}", *cells]))
+
+
+def remarks(texts: Sequence[str]) -> None:
+    for text in texts:
+        line(f"Note: {text}", sys.stderr)
+
+
+def result(facts: Facts, as_text: Callable[[Facts], None], as_json: bool) -> None:
+    remarks(facts.get("remarks", []))
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        as_text(facts)
+
+
+def _figure(name: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    if name in {"accuracy", "recall"}:
+        return f"{value:.1%}"
+    return f"{value:.4f}" if name in {"r2", "roc_auc"} else f"{value:,.0f}" if 1e4 <= value < 1e12 else f"{value:.4g}"
+
+
+def _figures(models: dict[str, Facts]) -> None:
+    names = [name for name in _HEADINGS if name in next(iter(models.values()))]
+    rows = [[title, *(_figure(name, metrics[name]) for name in names)] for title, metrics in models.items()]
+    table([["", *(_HEADINGS[name] for name in names)], *rows])
+
+
+def _details(metrics: Facts) -> None:
+    if "targets" in metrics:
+        _figures(metrics["targets"])
+    recall = metrics.get("recall", {})
+    if "confusion" in metrics and len(recall) <= MATRIX_CLASSES:
+        labels, counts = metrics["confusion"]["labels"], metrics["confusion"]["counts"]
+        rows = [
+            [name, *(str(count or "·") for count in row), _figure("recall", recall[name])]
+            for name, row in zip(labels, counts, strict=True)
+        ]
+        table([["actual \\ predicted", *labels, "recall"], *rows], gap=" " if len(labels) > 12 else "  ")
+    elif recall:
+        worst = sorted(recall, key=lambda name: 2 if recall[name] is None else recall[name])[:MATRIX_CLASSES]
+        table([["", "recall, lowest first"], *([name, _figure("recall", recall[name])] for name in worst)])
+
+
+def _error(facts: Facts) -> None:
+    where = {
+        "held-out rows": f"on {facts['measured_rows']:,} held-out rows, which took no part in training or in any choice:",
+        "test file": f"on the {facts['measured_rows']:,} rows of the test file:",
+        "training rows": "Too few rows are distinct to hold any out, so this is training error. New rows may do worse:",
+    }
+    field("Error", where[facts["measured_on"]])
+    baselines = facts["baselines"]
+    _figures(
+        {"neurode": facts["metrics"], "linear model": baselines["linear"], "constant guess": baselines["constant"]}
+    )
+
+
+def outcome(facts: Facts) -> None:
+    field("Table", f"{facts['rows']:,} rows, {facts['features']:,} inputs")
+    field("Task", f"{facts['task']} of {listing(facts['targets'])}: {facts['task_reason']}. --task overrules.")
+    field("Model", facts["choice"])
+    _error(facts)
+    _details(facts["metrics"])
+    line()
+    if mattering := [f"{name} {share:.0%}" for name, share in facts["importances"].items() if share >= 0.005][:8]:
+        field("Inputs", f"that matter most: {', '.join(mattering)}")
+    if facts["model_file"]:
+        refit = f", refitted on all {facts['rows']:,} rows" if facts["refitted"] else ""
+        field("Saved", f"{facts['model_file']}{refit}")
+    field("Time", f"{facts['seconds']:.1f} s")
+
+
+def evaluation(facts: Facts) -> None:
+    field("Error", f"on {facts['rows']:,} rows:")
+    _figures({"neurode": facts["metrics"]})
+    _details(facts["metrics"])
+
+
+def description(facts: Facts) -> None:
+    field("Kind", f"{facts['kind']} with {facts['weights']:,} weights")
+    for network, count in facts["networks"].items():
+        field("Network", f"{count} x {network}")
+    for name in ("targets", "classes"):
+        if facts.get(name):
+            field(name.capitalize(), listing(facts[name], most=MATRIX_CLASSES))
+    if "inputs" in facts:
+        field("Model", facts["choice"])
+        for number, (name, column) in enumerate(facts["inputs"].items()):
+            values = (
+                listing(column["categories"], most=8)
+                if "categories" in column
+                else " to ".join(f"{end:g}" for end in column["range"])
+            )
+            field("" if number else "Inputs", f"{name}: {values}")
+    if "measured_on" in (facts.get("training") or {}):
+        _error(facts["training"])

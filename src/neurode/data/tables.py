@@ -1,0 +1,156 @@
+"""Reading a table from a file. Libraries decode and parse; this decides where the table is and what its cells mean."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import pandas as pd
+
+from neurode.data import fann
+from neurode.data.cells import interpret, looks_numeric
+from neurode.data.columns import match_columns
+from neurode.errors import InputError
+from neurode.files import PathLike, reading
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251"]
+SEPARATORS = [",", ";", "\t", "|", " "]
+SAMPLE_LINES = 60
+MAX_COLUMNS = 20_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file's cells as text, indexed by their line numbers."""
+
+    cells: Any
+    separator: str = ","
+    targets: tuple[str, ...] = ()  # the columns that the file itself marks as outputs
+
+    def typed(self, names: Iterable[str] | None = None, text: Container[str] = ()) -> Any:
+        """The named columns, or all: numbers as numbers, gaps as NaN, and one spelling for each label.
+
+        Columns in `text` are labels, whatever they look like.
+        """
+        names = self.cells.columns if names is None else names
+        columns = {name: interpret(self.cells[name], self.separator, name in text) for name in names}
+        return pd.DataFrame(columns, index=self.cells.index)
+
+    def find(self, wanted: list[str]) -> list[str]:
+        """The file's own spelling of these column names."""
+        return [self.cells.columns[at] for at in match_columns(wanted, self.cells)]
+
+
+def read_table(path: PathLike) -> Any:
+    """Read a CSV or FANN data file as a pandas data frame.
+
+    The encoding, separator and decimal mark are found from the file. Titles above the header and empty rows are
+    skipped. A numeric column with a few damaged cells is an error that names the line.
+    """
+    return read_sheet(path).typed().reset_index(drop=True)
+
+
+def read_sheet(path: PathLike) -> Sheet:
+    with reading(path) as file:
+        match = charset_normalizer.from_bytes(file.read(), cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in (text := str(match).removeprefix("\ufeff")):
+        raise InputError(f"{path} is not a text file. Save the table as CSV.")
+    if not text.strip():
+        raise InputError(f"{path} is empty. It needs a header line and rows of data.")
+    try:
+        if fann.recognise(text):
+            cells, targets = fann.read_cells(text)
+            return Sheet(cells, " ", targets)
+        return _read_csv(text)
+    except (InputError, csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+
+
+def _separator(lines: list[str]) -> str:
+    if declared := re.fullmatch(r"sep=(.)", lines[0].strip("\r\n")):  # Excel's hint
+        return declared[1]
+    # With semicolons or tabs on every line, commas are decimal marks or text.
+    body = [re.sub(r'"[^"]*"', "", line) for line in lines[len(lines) // 4 :]]
+    for separator in ";\t":
+        if all(separator in line for line in body) and any(separator in line for line in lines[: len(lines) // 4 + 1]):
+            return separator
+    present = [separator for separator in SEPARATORS if 2 * sum(separator in line.strip() for line in body) > len(body)]
+    if len(present) < 2:
+        return present[0] if present else ","
+    dialect = clevercsv.Detector().detect("".join(line[:2000] for line in lines[-20:]), delimiters=present)
+    return dialect.delimiter if dialect and dialect.delimiter.strip() else present[0]
+
+
+def _read_csv(text: str) -> Sheet:
+    separator = _separator(list(islice(filter(str.strip, io.StringIO(text, newline=None)), SAMPLE_LINES)))
+    if separator == " ":
+        text = re.sub(r"(?m)^ +| +(?=\r?$)", "", text)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    sample = list(islice(reader, 1000))
+    width = max(map(len, sample))
+    if width > MAX_COLUMNS:
+        raise InputError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    grid = pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        header=None,
+        names=range(width),
+        index_col=False,
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=separator == " " or f'{separator} "' in text[:100_000],
+    ).fillna("")
+    grid.index = pd.RangeIndex(1, len(grid) + 1, name="line")
+    return Sheet(_table_in(grid), separator)
+
+
+def _table_in(grid: Any) -> Any:
+    """Drop what surrounds the table, and name its columns."""
+    filled = np.column_stack([grid[column].str.strip().ne("").to_numpy(bool) for column in grid])
+    counts = filled.sum(axis=1)
+    grid, filled, counts = grid[counts > 0], filled[counts > 0], counts[counts > 0]
+    if not len(grid):
+        raise InputError("it holds only separators.")
+    usual = np.median(counts[:SAMPLE_LINES])
+    top = int(np.argmax(counts > usual / 2))  # a title fills at most half as many cells as a row
+    top += next((skip for skip in range(min(3, len(grid) - top)) if counts[top + skip] >= usual - 1), 0)
+    first, below = grid.iloc[top].str.strip(), grid.iloc[top + 1 : top + SAMPLE_LINES]
+    numeric = [column for column in grid if below[column].map(looks_numeric).sum() > len(below) / 2]
+    counting = first.tolist() in ([str(at + start) for at in range(len(first))] for start in (0, 1))
+    headed = counting or not all(looks_numeric(first[column]) or not first[column] for column in numeric or grid)
+    headed |= bool(numeric) and any(
+        not looks_numeric(first[column])
+        and first[column] not in set(below[column].str.strip())
+        and below[column].nunique() < len(below) / 4
+        for column in grid
+        if column not in numeric
+    )
+    names = first.tolist() if headed else [""] * len(first)
+    rows = np.arange(len(grid)) >= top + headed
+    if headed:
+        rows &= ~grid.eq(grid.iloc[top]).all(axis=1).to_numpy() | counting  # a header repeated further down
+    used = [at for at, name in enumerate(names) if name or filled[rows, at].any()]
+    if not rows.any():
+        raise InputError("it has a header but no rows of data.")
+    table = grid.iloc[rows, used]
+    table.columns = distinct_names([names[at] or f"column {number}" for number, at in enumerate(used, 1)])
+    return table
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    taken, result = set(names), []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result

@@ -1,0 +1,81 @@
+"""The `.nrd` file: a safetensors file whose header carries the model as JSON. See `docs/model-file.md`."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+import safetensors.numpy
+
+from neurode import __version__
+from neurode.engine.cpu import Array
+from neurode.errors import InputError, ModelFileError
+from neurode.files import PathLike, reading, writing
+from neurode.formats.records import flatten, rebuild
+
+FORMAT = 1
+KEY = "neurode"
+MAX_HEADER = 100_000_000  # safetensors' own limit
+_UNSIGNED = b"0" * 64
+_SIGNATURE = re.compile(rb'\\"sha256\\": \\"([0-9a-f]{64})')
+
+
+def save(model: Any, path: PathLike, notes: dict[str, Any] | None = None) -> None:
+    """Write a fitted model or a `Network` to `path`, whole or not at all. `notes` is any JSON to keep beside it."""
+    if hasattr(model, "fit") and not hasattr(model, "fitted_") and type(model).__module__.startswith("neurode."):
+        raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit before saving it.")
+    arrays: dict[str, Array] = {}
+    tree = flatten(model, arrays)
+    if not arrays:
+        raise InputError(
+            f"Only a model or a network can be saved, not a {type(model).__name__}. Call save(model, path)."
+        )
+    document = {
+        "format": FORMAT,
+        "sha256": _UNSIGNED.decode(),
+        "version": __version__,
+        "model": tree,
+        "notes": notes or {},
+    }
+    unsigned = safetensors.numpy.save(arrays, {KEY: json.dumps(document)})
+    with writing(path) as file:
+        file.write(unsigned.replace(_UNSIGNED, hashlib.sha256(unsigned).hexdigest().encode(), 1))
+
+
+def load(path: PathLike) -> Any:
+    """Open a model that `save` wrote. No code in the file is run."""
+    return load_with_notes(path)[0]
+
+
+def load_with_notes(path: PathLike) -> tuple[Any, dict[str, Any]]:
+    with reading(path) as file:
+        content = file.read(9)
+        size = int.from_bytes(content[:8], "little")
+        plausible = size <= MAX_HEADER and content[8:] == b"{"
+        content += file.read(size - 1) if plausible and size else b""
+        if not plausible or f'"{KEY}"'.encode() not in content:
+            raise ModelFileError(
+                f"{path} is not a neurode model file, or its start is damaged. Model files come from `neurode train` or `neurode.save`."
+            )
+        content += file.read()
+    try:
+        document = json.loads(json.loads(content[8 : 8 + size])["__metadata__"][KEY])
+        if document["format"] > FORMAT:
+            raise ModelFileError(
+                f"{path} has format {document['format']}, from a newer neurode ({document.get('version')}). This version, "
+                f"{__version__}, reads up to format {FORMAT}. Upgrade neurode to open it."
+            )
+        signature = _SIGNATURE.search(content)
+        if (
+            not signature
+            or hashlib.sha256(content.replace(signature[1], _UNSIGNED, 1)).hexdigest() != signature[1].decode()
+        ):
+            raise InputError("its checksum does not match")
+        return rebuild(document["model"], safetensors.numpy.load(content)), dict(document["notes"])
+    except ModelFileError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, safetensors.SafetensorError) as error:
+        cause = str(error).rstrip(".") if isinstance(error, InputError) else "it is cut short or garbled"
+        raise ModelFileError(
+            f"{path} is damaged: {cause}. Restore it from a copy, or train the model again."
+        ) from error

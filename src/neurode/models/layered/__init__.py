@@ -1,0 +1,5 @@
+"""Multilayer networks for tables."""
+
+from neurode.models.layered.estimators import MLPClassifier, MLPRegressor, NetworkClassifier, NetworkRegressor
+
+__all__ = ["MLPClassifier", "MLPRegressor", "NetworkClassifier", "NetworkRegressor"]

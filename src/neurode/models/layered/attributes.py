@@ -1,0 +1,150 @@
+"""What a fitted layered estimator tells about itself, including all that scikit-learn's MLP does."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from neurode.engine.cpu import Array
+from neurode.errors import InputError
+from neurode.models.layered.fitted import Fitted
+from neurode.network.losses import Loss
+from neurode.network.network import Network
+from neurode.network.parts import read_only
+from neurode.training.committee import Committee
+from neurode.training.member import History, Member
+
+
+class Attributes:
+    """In a committee, whatever describes a single network or its training describes the first member."""
+
+    fitted_: Fitted
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not hasattr(self, "fitted_"):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
+        return self.fitted_
+
+    @property
+    def _first(self) -> Member:
+        return self._fitted.committee.members[0]
+
+    @property
+    def networks_(self) -> tuple[Network, ...]:
+        """The members, which work on scaled inputs and targets. Assign changed ones to go on with `warm_start`."""
+        return tuple(member.network for member in self._fitted.committee.members)
+
+    @networks_.setter
+    def networks_(self, networks: Sequence[Network]) -> None:
+        fitted = self._fitted
+        if (
+            isinstance(networks, Network)
+            or not len(networks)
+            or not all(isinstance(each, Network) for each in networks)
+        ):
+            raise InputError("networks_ takes a list of Network objects.")
+        members = [Member.of(network, fitted.seed + number) for number, network in enumerate(networks)]
+        members[0].solver, members[0].history = self._first.solver, self._first.history
+        same_count = len(members) == len(fitted.committee.members)
+        committee = replace(fitted.committee, members=members) if same_count else Committee.even(members)
+        changed = replace(fitted, committee=committee, intervals=None, digests=[])
+        changed.check()
+        self.fitted_ = changed
+
+    @property
+    def network_(self) -> Network:
+        """A copy of the model as one network that takes and gives the user's units."""
+        return self._fitted.folded()
+
+    @property
+    def coefs_(self) -> list[Array]:
+        return [read_only(part.weights) for part in self.network_]
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        return [read_only(part.bias) for part in self.network_ if part.bias is not None]
+
+    @property
+    def choice_(self) -> str:
+        """What was trained and, where that was chosen for you, why."""
+        return self._fitted.choice
+
+    @property
+    def history_(self) -> History:
+        return self._first.history
+
+    @property
+    def stop_reason_(self) -> str:
+        return self.history_.stop_reason
+
+    @property
+    def solver_(self) -> str:
+        return self._first.solver
+
+    @property
+    def activation_(self) -> str:
+        """The activation of the first hidden layer."""
+        names = [
+            str(layer.activation) for layer in self._first.network.layers[:-1] if layer.activation.name != "identity"
+        ]
+        return names[0] if names else "identity"
+
+    @property
+    def n_effective_weights_(self) -> float:
+        """How many weights the data determines, as Bayesian regularisation found."""
+        counts = [member.state["effective"] for member in self._fitted.committee.members if "effective" in member.state]
+        if not counts:
+            raise AttributeError("Only Bayesian regularisation counts the effective weights. Use solver='bayes'.")
+        return float(np.mean(counts))
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        return [error / Loss.of(self._fitted.loss).doubled for error in self.history_.training]
+
+    @property
+    def loss_(self) -> float:
+        return (self.loss_curve_ or [np.nan])[-1]
+
+    @property
+    def best_loss_(self) -> float:
+        return min(self.loss_curve_, default=np.nan)
+
+    @property
+    def validation_scores_(self) -> list[float] | None:
+        return self.history_.scores or None
+
+    @property
+    def best_validation_score_(self) -> float | None:
+        return max(self.history_.scores, default=None)
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted.epochs
+
+    @property
+    def t_(self) -> int:
+        return self.history_.rows_seen
+
+    @property
+    def n_layers_(self) -> int:
+        return 1 + sum(not layer.training_only for layer in self._first.network.layers)
+
+    @property
+    def n_outputs_(self) -> int:
+        return self._fitted.targets.outputs
+
+    @property
+    def out_activation_(self) -> str:
+        return str(self._first.network.layers[-1].activation)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted.encoding.categories)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if self._fitted.encoding.names is None:
+            raise AttributeError("The model was fitted on a table without column names.")
+        return np.array(self._fitted.encoding.names, object)

@@ -1,0 +1,191 @@
+"""Fitting and predicting, for all four layered estimators."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from neurode.data.encoding import Encoding, Table, as_table
+from neurode.data.targets import Classes, Numbers
+from neurode.engine.cpu import Array
+from neurode.engine.threads import thread_count
+from neurode.errors import InputError
+from neurode.models.batch import Batch
+from neurode.models.checks import check_parameters, draw_seed
+from neurode.models.layered.attributes import Attributes
+from neurode.models.layered.building import Builder, calibration
+from neurode.models.layered.designs import Size
+from neurode.models.layered.fitted import Fitted, digest
+from neurode.models.layered.parameters import ALLOWED, Parameters
+from neurode.models.layered.planner import Planner, Shape, searches
+from neurode.network.layers import Dense
+from neurode.network.losses import Loss
+from neurode.training.committee import Session
+from neurode.training.control import Control
+from neurode.training.importance import importances
+
+
+class Layered(Attributes, Parameters, BaseEstimator, ABC):
+    @abstractmethod
+    def _shape(self) -> Shape:
+        """The layers, as far as the user has named them."""
+
+    @abstractmethod
+    def _new_targets(self, batch: Batch, shape: Shape, classes: Any) -> Numbers | Classes: ...
+
+    @abstractmethod
+    def _ending(self, targets: Any, shape: Shape) -> tuple[Dense, str]:
+        """The output layer and the loss."""
+
+    def _batch(self, X: Any, y: Any, sample_weight: Any) -> Batch:
+        return Batch.of(X, y, sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fitted_")
+
+    def storable_params(self) -> dict[str, Any]:
+        """The parameters that are data. A callback is code, and a generator is replaced by the seed drawn from it."""
+        drawn = isinstance(self.random_state, np.random.RandomState | np.random.Generator)
+        return self.get_params(deep=False) | {
+            "callback": None,
+            "random_state": self._fitted.seed if drawn else self.random_state,
+        }
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Train on a table.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (rows, columns)
+            Text columns and gaps are fine.
+        y : array of shape (rows,) or (rows, targets)
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            Rows of one group stay on one side of every internal split.
+        X_val, y_val : optional
+            Rows to stop, choose and calibrate on, in place of some held out from `X`. They are never trained on.
+        """
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together. Give both, or neither.")
+        batch = self._batch(X, y, sample_weight)
+        return self._fit(batch, None if X_val is None else self._batch(X_val, y_val, None), groups)
+
+    def _fit(
+        self,
+        batch: Batch,
+        validation: Batch | None = None,
+        groups: Any = None,
+        classes: Any = None,
+        streaming: bool = False,
+    ) -> Self:
+        """The model changes only if all of this succeeds."""
+        check_parameters(self, ALLOWED)
+        shape, open_ended = self._shape(), bool(streaming or self.warm_start)
+        before = getattr(self, "fitted_", None) if open_ended else None
+        if before:
+            batch = batch.aligned(before.encoding, type(self).__name__)
+            encoding, targets = before.updated(batch, self.scale)
+        else:
+            robust = searches(self, open_ended) and not shape.named and self.scale
+            encoding = Encoding.fit(batch.table, batch.weights, robust, declared=open_ended)
+            encoding = encoding if self.scale else replace(encoding, scaling=encoding.scaling.unscaled())
+            targets = self._new_targets(batch, shape, classes)
+        output, loss = self._ending(targets, shape)
+        if shape.network is not None and shape.network.inputs != encoding.width:
+            raise InputError(f"The network has {shape.network.inputs} inputs, but the table needs {encoding.width}.")
+        size = Size(
+            len(batch.used), encoding.width, len(encoding.numeric), targets.outputs, output.activation.name == "softmax"
+        )
+        planner = Planner(self, shape, size, output, loss, open_ended, streaming)
+
+        dtype = planner.dtype(self.solver if self.solver != "auto" else planner.recipes[0].settings.solver)
+        unit = before.unit if before and streaming else batch.mean_weight
+        rows = batch.encoded(encoding, targets, dtype, unit)
+        held_out = (
+            validation.aligned(encoding, type(self).__name__).encoded(encoding, targets, dtype, unit)
+            if validation
+            else None
+        )
+        seed = before.seed if before else draw_seed(self.random_state)
+        with Control(self.max_time, self.callback, bool(self.verbose)) as control:
+            session = Session(control, thread_count(self.n_jobs), seed, _units(targets, loss), self.n_restarts)
+            builder = Builder(
+                planner, session, rows, batch.group_numbers(groups), held_out, isinstance(targets, Numbers)
+            )
+            built = builder.go_on(before) if before else builder.build()
+
+        history = built.committee.members[0].history
+        history.stop_reason = control.request or history.stop_reason
+        self.fitted_ = Fitted(
+            encoding,
+            targets,
+            built.committee,
+            loss,
+            seed,
+            built.choice,
+            built.intervals,
+            epochs=history.epochs - (before.committee.members[0].history.epochs if before else 0),
+            streaming=before.streaming if before else streaming,
+            unit=unit,
+            judged_on=built.judged_on,
+            digests=[digest(member.network) for member in built.committee.members],
+        )
+        if self.verbose and len(built.committee.members) == 1:
+            print(history, file=sys.stderr)
+        return self
+
+    def _table(self, X: Any) -> Table:
+        return self._fitted.encoding.align(as_table(X), type(self).__name__)
+
+    def _answer(self, X: Any, answer: Callable[[Array], Array], shape: tuple[int, ...], dtype: Any = None) -> Array:
+        """``answer(encoded rows)`` for all of `X`. Floats have the type of `X` if that is float32, and else float64."""
+        table = self._table(X)
+        single = set(table.dtypes) == {np.dtype("f4")} if isinstance(table, pd.DataFrame) else table.dtype == np.float32
+        out = np.empty((table.shape[0], *shape), dtype or (np.float32 if single else np.float64))
+        return self._fitted.map_rows(table, answer, out, self.n_jobs)
+
+    def outside_range(self, X: Any) -> Array:
+        """Marks the rows with a number beyond the range of training, or a category that training did not have."""
+        return self._fitted.encoding.outside(self._table(X))
+
+    def importances(self, X: Any) -> Array:
+        """For each column, its share of how much the answers change when one column of `X` is shuffled."""
+        table, fitted = self._table(X), self._fitted
+        return importances(fitted.committee, fitted.encoding, table, thread_count(self.n_jobs))
+
+    def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Set the intervals, or the confidence of the probabilities, from rows that the model was not trained on."""
+        fitted = self._fitted
+        batch = self._batch(X, y, sample_weight).aligned(fitted.encoding, type(self).__name__)
+        rows = batch.encoded(fitted.encoding, fitted.targets, fitted.committee.dtype, batch.mean_weight)
+        committee = deepcopy(fitted.committee)
+        committee.sharpen(1.0)
+        sharpness, intervals = calibration(
+            [(committee, rows)], isinstance(fitted.targets, Numbers), fitted.seed, thread_count(self.n_jobs)
+        )
+        committee.sharpen(sharpness)
+        self.fitted_ = replace(
+            fitted,
+            committee=committee,
+            intervals=intervals,
+            digests=[digest(each.network) for each in committee.members],
+        )
+        return self
+
+
+def _units(targets: Numbers | Classes, loss: str) -> Array | None:
+    power = {"squared": 2, "huber": 2, "absolute": 1, "poisson": 1}.get(Loss.of(loss).name, 0)
+    return targets.scaling.spread**power if isinstance(targets, Numbers) else None

@@ -1,0 +1,150 @@
+"""The designs that the default chooses among, sized by the table alone and never by the machine's speed.
+
+They differ in what they assume, so that on most tables one of them is close to the best that a network can do:
+smooth or sharp, all inputs or a few, little noise or much. Much of this follows RealMLP (Holzmüller, Grinsztajn and
+Steinwart, 2024): periodic inputs, a learned scale per input, β₂ = 0.95 and label smoothing.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from neurode.network.layers import Dense, Dropout, Layer, Periodic, Scale
+
+SMALL = 2_500  # rows
+LARGE = 10_000
+BAYES_UNKNOWNS = 600
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    hidden: tuple[Layer, ...]
+    settings: dict[str, Any] = field(default_factory=dict)
+    stretch: float = 1.0  # how much longer it may train once chosen
+
+
+@dataclass(frozen=True)
+class Size:
+    """The table, as far as it decides the designs."""
+
+    rows: int
+    inputs: int
+    numeric: int  # the leading inputs, which are numbers rather than categories
+    outputs: int
+    classes: bool  # whether the outputs are three or more classes
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return (64, 64) if self.rows < SMALL else (64, 64, 64) if self.rows < LARGE else (128, 128, 128)
+
+    @property
+    def batch(self) -> int:
+        return (
+            32
+            if self.rows < 400
+            else 64
+            if self.rows < SMALL
+            else 128
+            if self.rows < LARGE
+            else 256
+            if self.rows < 300_000
+            else 512
+        )
+
+    def epochs(self, widths: tuple[int, ...], batch: int) -> int:
+        """Steps grow more slowly than rows, and there are fewer for a network much larger than usual."""
+        steps = min(2000 * max(self.rows / 1500, 1) ** 0.45, 30_000) * min(1, math.sqrt(self.batch / batch))
+        steps *= min(1, math.sqrt(3 * _weights(32, self.widths, 1) / _weights(self.inputs, widths, self.outputs)))
+        return min(max(round(max(steps, 300) * max(self.batch / batch, 1) / math.ceil(self.rows / batch)), 4), 300)
+
+    @property
+    def second_order_widths(self) -> tuple[int, int]:
+        first = min(max(400 // (self.inputs + 1), 6), 16 if self.rows < SMALL else 24)
+        return first, max(first // 2, min(self.outputs, 24))
+
+    def affords_bayes(self, widths: tuple[int, ...]) -> bool:
+        return (
+            min(_weights(self.inputs, widths, self.outputs), self.rows * self.outputs) <= BAYES_UNKNOWNS
+            and self.rows < LARGE
+        )
+
+
+def _weights(inputs: int, widths: tuple[int, ...], outputs: int) -> int:
+    return sum((before + 1) * after for before, after in zip((inputs, *widths), (*widths, outputs), strict=True))
+
+
+def stack(widths: tuple[int, ...], activation: Any, dropout: float = 0.0) -> tuple[Layer, ...]:
+    return tuple(layer for width in widths for layer in (Dense(width, activation), *[Dropout(dropout)] * bool(dropout)))
+
+
+def adam_rate(widths: tuple[int, ...]) -> float:
+    """The peak rate under the cosine schedule. Wider and deeper networks need less."""
+    return min(0.03, 4 / max(sum(widths), 1))
+
+
+def adam(size: Size, widths: tuple[int, ...], shrink: float, slow: float = 1.0) -> dict[str, Any]:
+    """`shrink` is the weight decay at a rate of 0.03 over 2,000 steps, and is scaled to pull as hard at other sizes."""
+    rate, epochs = adam_rate(widths) / slow, size.epochs(widths, size.batch)
+    steps = max(epochs * math.ceil(size.rows / size.batch), 2000)
+    return {
+        "solver": "adam",
+        "max_iter": epochs,
+        "batch_size": size.batch,
+        "rate": rate,
+        "schedule": "cosine",
+        "beta_2": 0.95,
+        "weight_decay": shrink * 0.03 * 2000 / (rate * steps),
+        "smoothing": 0.05 * size.classes,
+    }
+
+
+def bayes(hidden: tuple[Layer, ...], first_ridge: float) -> Design:
+    settings = {"solver": "bayes", "max_iter": 60, "first_ridge": first_ridge}
+    return Design("Bayesian regularisation, for precise data", hidden, settings, stretch=2.0)
+
+
+def portfolio(size: Size, activation: Any = None, dropout: float | None = None) -> list[Design]:
+    """Most generally useful first. An `activation` or `dropout` that the user names holds for all."""
+    widths, stretch = size.widths, 1.0 if size.rows < SMALL else 1.5
+    plain = stack(widths, activation or "silu", dropout or 0)
+    dropped = stack(widths, activation or "silu", (0.15 if size.rows < LARGE else 0.08) if dropout is None else dropout)
+    waves = min(max(64 // max(size.numeric, 1), 2), 6)
+    periodic = (Periodic(waves, 2.5, min(size.numeric, 128)),) if size.numeric else ()
+    designs = [
+        Design(
+            "Adam with periodic inputs and dropout, for steps and noise",
+            (*periodic, *dropped),
+            adam(size, widths, 0.1),
+            stretch,
+        ),
+        Design(
+            "Adam with light decay, for smooth detail",
+            plain,
+            adam(size, widths, 0.12, slow=1 if size.rows >= LARGE else 2),
+            stretch,
+        ),
+        Design(
+            "Adam with learned input scales, for few useful inputs",
+            (Scale(), *periodic, *dropped),
+            adam(size, widths, 0.3),
+        ),
+        Design("Adam with periodic inputs, for sharp detail", (*periodic, *plain), adam(size, widths, 0.08), stretch),
+    ]
+    if size.rows < LARGE:
+        designs.insert(2, Design("Adam with heavy decay, for much noise", plain, adam(size, widths, 1.2)))
+    if size.affords_bayes(size.second_order_widths) and not dropout:
+        designs.append(bayes(stack(size.second_order_widths, activation or "tanh"), first_ridge=0.1))
+    return designs
+
+
+def for_layers(size: Size, for_adam: tuple[Layer, ...], for_bayes: tuple[Layer, ...]) -> list[Design]:
+    """The ways to train layers that the user has named."""
+    widths = tuple(layer.units for layer in for_adam if isinstance(layer, Dense))
+    designs = [
+        Design(f"Adam with {name} decay", for_adam, adam(size, widths, shrink), stretch=1.5)
+        for name, shrink in [("light", 0.03), ("medium", 0.25), ("heavy", 1.2)][: 3 if size.rows < LARGE else 2]
+    ]
+    if size.affords_bayes(widths) and all(isinstance(layer, Dense) for layer in for_bayes):
+        designs.append(bayes(for_bayes, first_ridge=0.1))
+    return designs

@@ -1,0 +1,124 @@
+"""A fitted layered model, as plain data."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from neurode.data.encoding import Encoding, Table, take_rows
+from neurode.data.targets import Classes, Numbers
+from neurode.engine.cpu import Array
+from neurode.errors import InputError
+from neurode.models.batch import Batch
+from neurode.network.layers import Dense
+from neurode.network.network import Network
+from neurode.network.running import in_blocks
+from neurode.training.committee import Committee
+from neurode.training.intervals import Intervals
+
+FRAME_BLOCK_CELLS = 1 << 21  # pandas has a high cost per call, so a frame is cut into larger blocks
+
+
+def digest(network: Network) -> int:
+    return zlib.crc32(network.weights.tobytes() + network.free.tobytes() + str(network).encode())
+
+
+@dataclass
+class Fitted:
+    encoding: Encoding
+    targets: Numbers | Classes
+    committee: Committee
+    loss: str
+    seed: int
+    choice: str = ""  # what was chosen for the user, and why
+    intervals: Intervals | None = None
+    epochs: int = 0  # that the first member ran in the last call
+    streaming: bool = False  # begun by `partial_fit`: the scaling follows the rows as they come
+    unit: float = 1.0  # the mean sample weight, which later batches of `partial_fit` are weighed against
+    judged_on: int = 0  # a checksum of the rows that the members' best losses belong to
+    digests: list[int] = field(default_factory=list)  # of the networks as training left them, to notice a user's edits
+
+    def check(self) -> None:
+        """Raise unless the parts fit together."""
+        encoding, members = self.encoding, self.committee.members
+        networks = [member.network for member in members] + (self.intervals.shape if self.intervals else [])
+        for network in networks:
+            if (network.inputs, network.outputs) != (encoding.width, self.targets.outputs):
+                raise InputError(
+                    f"{network!r} does not have the model's {encoding.width} inputs and {self.targets.outputs} outputs."
+                )
+        if (
+            not members
+            or len(members) != len(self.committee.shares)
+            or any(m.live.shape != m.network.weights.shape for m in members)
+        ):
+            raise InputError("The committee's members do not match their shares or their weights.")
+        encoding.scaling.check(len(encoding.numeric))
+        if isinstance(self.targets, Numbers):
+            self.targets.scaling.check(self.targets.outputs)
+
+    def updated(self, batch: Batch, scale: bool) -> tuple[Encoding, Numbers | Classes]:
+        """The encoding and the targets after taking in more rows."""
+        encoding, targets = self.encoding, self.targets
+        if self.streaming and (unseen := encoding.unseen(batch.table)).any():
+            raise InputError(
+                f"Row {unseen.argmax()} has a category, or a gap in a text column, that the first batch lacked. Give text "
+                "columns the dtype pandas.CategoricalDtype with all their categories, from the first batch on."
+            )
+        more = encoding.summarise(batch.table, batch.weights)
+        scaling = encoding.scaling + more if self.streaming and scale else encoding.scaling.extended(more)
+        if isinstance(targets, Numbers):
+            targets = targets.updated(batch.y, batch.weights, running=self.streaming)
+        return replace(encoding, scaling=scaling), targets
+
+    def map_rows(self, table: Table, answer: Callable[[Array], Array], out: Array, n_jobs: int | None) -> Array:
+        """Fill `out` with ``answer(encoded rows)``, a block at a time."""
+        size, dtype = self.committee.block_rows, self.committee.dtype
+        if not isinstance(table, np.ndarray):
+            size = max(size, min(FRAME_BLOCK_CELLS // self.encoding.width, 1 << 15))
+
+        def fill(rows: slice) -> None:
+            out[rows] = answer(self.encoding.encoded(take_rows(table, rows), dtype))
+
+        in_blocks(fill, len(out), size, n_jobs)
+        return out
+
+    def folded(self) -> Network:
+        """The one network, with the scaling folded into its first and last layers, in float64."""
+        network = self.committee.members[0].network
+        parts = [part for part in network if not part.layer.training_only]
+        layers: list[Any] = [part.layer for part in parts]
+        if (
+            len(self.committee.members) > 1
+            or self.encoding.scaling.robust
+            or not all(isinstance(layer, Dense) for layer in layers)
+        ):
+            raise AttributeError(
+                "This model is not one plain network, so no single set of weights describes it; its members are in "
+                "networks_. For such a network, name hidden_layer_sizes, such as (32, 16), and leave n_networks at 1."
+            )
+        if not self.encoding.affine:
+            raise AttributeError(
+                "The table had text columns or gaps, so the weights alone do not describe this model; its network is "
+                "in networks_. Encode those columns as numbers and fill the gaps first, then name hidden_layer_sizes."
+            )
+        folded = Network([Dense(layer.units, layer.activation) for layer in layers], network.inputs, random_state=0)
+        for part, source in zip(folded, parts, strict=True):
+            part.mask, part.weights, part.bias = source.mask, source.weights, 0 if source.bias is None else source.bias
+        first, *_, last = folded.architecture.split(folded.weights) * 2
+        first[:-1] *= self.encoding.scaling.gain[:, None]
+        first[-1] -= self.encoding.scaling.centre @ first[:-1]
+        if isinstance(self.targets, Classes):
+            last[...] = (
+                last[:, np.argsort(self.targets.order)]
+                if self.targets.outputs > 1
+                else last * (2 * self.targets.order[1] - 1)
+            )
+        elif layers[-1].activation.name == "exp":
+            last[-1] += np.log(np.maximum(self.targets.scaling.spread, 1e-300))
+        else:
+            last *= self.targets.scaling.spread
+            last[-1] += self.targets.scaling.centre
+        return folded

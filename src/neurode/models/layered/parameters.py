@@ -1,0 +1,91 @@
+"""The parameters that all layered estimators share. `docs/estimators.md` describes each."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from neurode.models import checks
+from neurode.models.checks import AUTO, FLAG, NONE, NOT_NEGATIVE, POSITIVE, SHARE, Allowed, one_of, whole
+from neurode.training.control import Callback
+from neurode.training.schedules import SCHEDULES
+from neurode.training.solvers import SOLVERS
+
+Auto: TypeAlias = Literal["auto"]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Parameters:
+    # What to train.
+    solver: str = "auto"
+    loss: str = "auto"
+    alpha: float | Auto = "auto"
+    n_networks: int | Auto = "auto"
+    n_restarts: int = 0
+    scale: bool = True
+
+    # When to stop.
+    max_iter: int | Auto = "auto"
+    max_time: float | None = None
+    goal: float | None = None
+    early_stopping: bool | Auto = "auto"
+    validation_fraction: float | Auto = "auto"
+    n_iter_no_change: int | float | Auto = "auto"
+    tol: float | Auto = "auto"
+    max_fun: int = 15_000
+
+    # SGD and Adam.
+    batch_size: int | Auto = "auto"
+    shuffle: bool = True
+    learning_rate: str = "auto"
+    learning_rate_init: float | Auto = "auto"
+    power_t: float = 0.5
+    weight_decay: float | Auto = "auto"
+    momentum: float = 0.9
+    nesterovs_momentum: bool = True
+    beta_1: float = 0.9
+    beta_2: float | Auto = "auto"
+    epsilon: float = 1e-8
+
+    # How to run.
+    random_state: Any = None
+    warm_start: bool = False
+    callback: Callback | None = None
+    verbose: bool = False
+    n_jobs: int | None = None
+    dtype: Any = "auto"
+
+
+ALLOWED = {
+    "solver": one_of(["auto", *SOLVERS]),
+    "alpha": NOT_NEGATIVE | AUTO,
+    "n_networks": whole(1, 10_000) | AUTO,
+    "n_restarts": whole(0, 10_000),
+    "scale": FLAG,
+    "max_iter": whole(1) | AUTO,
+    "max_time": POSITIVE | NONE,
+    "goal": NOT_NEGATIVE | NONE,
+    "early_stopping": FLAG | AUTO,
+    "validation_fraction": SHARE | AUTO,
+    "n_iter_no_change": whole(1) | Allowed("infinity", lambda value: value == np.inf) | AUTO,
+    "tol": NOT_NEGATIVE | AUTO,
+    "max_fun": whole(1),
+    "batch_size": whole(1) | AUTO,
+    "shuffle": FLAG,
+    "learning_rate": one_of(["auto", *SCHEDULES]),
+    "learning_rate_init": POSITIVE | AUTO,
+    "power_t": NOT_NEGATIVE,
+    "weight_decay": NOT_NEGATIVE | AUTO,
+    "momentum": SHARE | Allowed("1", lambda value: value == 1),
+    "nesterovs_momentum": FLAG,
+    "beta_1": SHARE,
+    "beta_2": SHARE | AUTO,
+    "epsilon": POSITIVE,
+    "random_state": checks.SEED,
+    "warm_start": FLAG,
+    "callback": checks.FUNCTION | NONE,
+    "verbose": FLAG,
+    "n_jobs": checks.THREADS,
+    "dtype": Allowed("'float32', 'float64'", lambda value: value in ("float32", "float64", np.float32, np.float64))
+    | AUTO,
+}

@@ -1,0 +1,226 @@
+"""From an estimator's parameters to recipes. What the user names is what they get, and the rest is chosen here."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neurode.errors import InputError
+from neurode.models.checks import is_auto
+from neurode.models.layered import designs
+from neurode.models.layered.designs import Design, Size
+from neurode.models.layered.parameters import Parameters
+from neurode.network.layers import Dense, Layer
+from neurode.network.network import Network
+from neurode.training.committee import Recipe
+from neurode.training.settings import Settings
+from neurode.training.solvers import SOLVERS
+
+SETTING_OF = {
+    "alpha": "alpha",
+    "goal": "goal",
+    "max_fun": "max_fun",
+    "batch_size": "batch_size",
+    "shuffle": "shuffle",
+    "learning_rate": "schedule",
+    "learning_rate_init": "rate",
+    "power_t": "power_t",
+    "weight_decay": "weight_decay",
+    "momentum": "momentum",
+    "nesterovs_momentum": "nesterov",
+    "beta_1": "beta_1",
+    "beta_2": "beta_2",
+    "epsilon": "epsilon",
+    "tol": "tol",
+}
+ONLY_ADAM = ("batch_size", "learning_rate", "learning_rate_init", "weight_decay")
+
+
+def searches(parameters: Parameters, open_ended: bool) -> bool:
+    """Whether the design is left to be chosen on held-out rows."""
+    return (
+        parameters.solver == "auto" and bool(parameters.early_stopping) and parameters.goal is None and not open_ended
+    )
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the user has said about the layers. None is "choose for me"."""
+
+    widths: tuple[int, ...] | None = None
+    activation: Any = None
+    dropout: float | None = None
+    hidden: tuple[Layer, ...] | None = None
+    network: Network | None = None  # complete, with its starting weights
+
+    @property
+    def named(self) -> bool:
+        return not (self.widths is None and self.hidden is None and self.network is None)
+
+
+@dataclass(frozen=True)
+class Planner:
+    parameters: Parameters
+    shape: Shape
+    size: Size
+    output: Dense
+    loss: str
+    open_ended: bool  # training may go on later, so nothing may depend on how long this call is
+    streaming: bool  # this call is one pass over one batch
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        """The recipes to choose among, the most generally useful first, or the only one."""
+        solver = self.parameters.solver
+        if solver == "auto" and not (searches(self.parameters, self.open_ended) and self._differentiable()):
+            solver = self._one_solver()
+        if solver != "auto":
+            network = self._network(self._hidden(solver), solver)
+            return [
+                Recipe(
+                    f"the solver {solver!r}",
+                    network,
+                    self.settings(solver, network),
+                    keep_weights=self.shape.network is not None,
+                )
+            ]
+        if self.shape.named:
+            options = designs.for_layers(self.size, self._hidden("adam"), self._hidden("bayes"))
+        else:
+            options = designs.portfolio(self.size, self.shape.activation, self.shape.dropout)
+        return [
+            self._recipe(design) for design in options if design.settings["solver"] == "adam" or not self._wants_adam()
+        ]
+
+    def exact(self) -> Recipe:
+        """A recipe that learns a small table by heart, as smoothly as it can."""
+        hidden = (
+            self._hidden("adam")
+            if self.shape.named
+            else designs.stack((64, 64), self.shape.activation or "silu", self.shape.dropout or 0)
+        )
+        settings = designs.adam(self.size, (64, 64), 0.002) | {
+            "smoothing": 0.0,
+            "max_iter": 2000 // math.ceil(self.size.rows / self.size.batch) + 100,
+        }
+        return self._recipe(Design("Adam with almost no decay", hidden, settings))
+
+    def check_same_layers(self, network: Network) -> None:
+        """Refuse to go on with a network that is not the one now asked for."""
+        widths = tuple(layer.units for layer in network.layers[:-1] if isinstance(layer, Dense))
+        if self.shape.widths not in (None, widths):
+            raise InputError(
+                f"hidden_layer_sizes is {self.shape.widths}, but the fitted network has {widths}. Set it to that to go "
+                "on training, or set warm_start=False to start afresh."
+            )
+
+    def _wants_adam(self) -> bool:
+        return not all(is_auto(getattr(self.parameters, name)) for name in ONLY_ADAM)
+
+    def _differentiable(self) -> bool:
+        return all(layer.activation.differentiable for layer in (*self._hidden("adam"), self.output))
+
+    def _one_solver(self) -> str:
+        """The solver for when there is no choosing on held-out rows."""
+        if not self._differentiable():
+            return "genetic"
+        hidden = self._hidden("bayes")
+        widths = tuple(layer.units for layer in hidden if isinstance(layer, Dense))
+        if self.open_ended or self._wants_adam() or len(widths) < len(hidden) or not self.size.affords_bayes(widths):
+            return "adam"
+        return "bayes" if self.parameters.goal is None else "lm"
+
+    def _hidden(self, solver: str) -> tuple[Layer, ...]:
+        shape = self.shape
+        if shape.network is not None:
+            return shape.network.layers[:-1]
+        if shape.hidden is not None:
+            return shape.hidden
+        usual = {
+            "lm": self.size.second_order_widths,
+            "bayes": self.size.second_order_widths,
+            "anneal": (8,),
+            "genetic": (8,),
+            "lbfgs": (32, 16),
+            "rprop": (32, 16),
+        }
+        activation = shape.activation or ("relu" if solver in {"sgd", "adam"} else "tanh")
+        return designs.stack(
+            usual.get(solver, self.size.widths) if shape.widths is None else shape.widths,
+            activation,
+            shape.dropout or 0,
+        )
+
+    def dtype(self, solver: str) -> Any:
+        return (
+            (np.float64 if SOLVERS[solver].precise else np.float32)
+            if is_auto(self.parameters.dtype)
+            else self.parameters.dtype
+        )
+
+    def _network(self, hidden: tuple[Layer, ...], solver: str) -> Network:
+        dtype = self.dtype(solver)
+        if self.shape.network is not None:
+            return self.shape.network.copy(dtype)
+        return Network([*hidden, self.output], self.size.inputs, random_state=0, dtype=dtype)
+
+    def _named(self, settings: Settings) -> Settings:
+        parameters = self.parameters
+        named = {
+            setting: value for name, setting in SETTING_OF.items() if not is_auto(value := getattr(parameters, name))
+        }
+        if not is_auto(parameters.tol):
+            named["relative_tol"] = 0.0
+        if not is_auto(patience := parameters.n_iter_no_change):
+            named["patience"] = None if patience == math.inf else patience
+        elif named.get("schedule") == "adaptive":
+            named["patience"] = 10
+        return replace(
+            settings,
+            **{name: value.item() if isinstance(value, np.generic) else value for name, value in named.items()},
+        )
+
+    def _recipe(self, design: Design) -> Recipe:
+        settings = self._named(Settings(loss=self.loss, **design.settings))
+        most = math.inf if is_auto(self.parameters.max_iter) else int(self.parameters.max_iter)
+        longest = int(min(settings.max_iter * design.stretch, most))
+        settings = replace(settings, max_iter=int(min(settings.max_iter, most)))
+        return Recipe(
+            design.name,
+            self._network(design.hidden, settings.solver),
+            settings,
+            longest,
+            self.shape.network is not None,
+        )
+
+    def settings(self, solver: str, network: Network) -> Settings:
+        """The settings for training `network` with a given solver."""
+        parameters, rule = self.parameters, SOLVERS[solver]
+        if (
+            not rule.uses_dropout
+            and any(layer.training_only for layer in network.layers)
+            and parameters.solver != "auto"
+        ):
+            raise InputError(
+                f"Dropout needs the solver 'sgd' or 'adam', not {solver!r}. Remove the dropout, or change the solver."
+            )
+        settings = Settings(solver, self.loss, rule.epochs, patience=rule.patience, relative_tol=1e-4, rate=0.01)
+        if solver in {"sgd", "adam"}:
+            widths = tuple(network.architecture.widths[1:-1])
+            batch = min(200 if is_auto(parameters.batch_size) else int(parameters.batch_size), self.size.rows)
+            rate = (designs.adam_rate(widths) / 4 if solver == "adam" else 0.01) * min(max(batch / 32, 0.15), 1)
+            settings = replace(settings, rate=rate)
+            if is_auto(parameters.max_iter) and is_auto(parameters.learning_rate) and not self.open_ended:
+                epochs = max(2 * self.size.epochs(widths, batch), 50)
+                settings = replace(settings, rate=2 * rate, max_iter=epochs, schedule="cosine", patience=epochs // 3)
+        settings = self._named(
+            settings if is_auto(parameters.max_iter) else replace(settings, max_iter=int(parameters.max_iter))
+        )
+        if self.streaming:
+            return replace(settings, max_iter=1, patience=None, goal=None)
+        endless = parameters.goal is not None and is_auto(parameters.n_iter_no_change) and is_auto(parameters.tol)
+        if endless or (not parameters.early_stopping and parameters.tol == 0):
+            return replace(settings, patience=None)
+        return settings

@@ -1,0 +1,121 @@
+"""What a table asks for: which columns are inputs and targets, and whether to regress or to classify."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from neurode.data.columns import as_numbers, label, tidy
+from neurode.data.tables import Sheet
+from neurode.engine.cpu import Array
+from neurode.errors import InputError, listing, unknown
+
+TASKS = ("regression", "classification")
+FEW_CODES, MANY_CODES = 10, 50  # whole numbers are classes up to the first count, or the second if evenly spread
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: str
+    targets: list[str]
+    one_hot: bool = False  # the targets are one class, marked by a 1 in its column
+    reason: str = ""
+
+    @classmethod
+    def choose(cls, targets: Any, asked: str | None) -> Self:
+        """`targets` is a frame without gaps."""
+        names = list(targets.columns)
+        if asked not in (None, *TASKS):
+            raise InputError(unknown("task", asked, TASKS))
+        numeric = all(map(is_numeric_dtype, targets.dtypes))
+        if asked == "regression":
+            return cls(asked, names, reason="as asked")
+        if len(names) == 1:
+            kind, reason = _kind_of(targets.iloc[:, 0]) if numeric else ("classification", "the target is text")
+            return cls(asked or kind, names, reason="as asked" if asked else reason)
+        if numeric and targets.isin([0, 1]).all(axis=None):
+            one_hot = bool((targets.sum(axis=1) == 1).all())
+            return cls(
+                "classification",
+                names,
+                one_hot,
+                "each row has a 1 in one target" if one_hot else "the targets are 0 or 1",
+            )
+        if asked or not numeric:
+            raise InputError(
+                "Several targets must all be numbers to regress, or all 0 or 1 to classify. Train a model for each."
+            )
+        return cls("regression", names, reason="the targets are numbers")
+
+    def truth(self, frame: Any) -> Any:
+        """The targets in the form that an estimator takes."""
+        targets = frame[self.targets]
+        if self.one_hot:
+            return targets.idxmax(axis=1).astype(object)
+        if self.kind == "regression" or len(self.targets) > 1:
+            return targets.apply(as_numbers).squeeze(axis="columns")
+        column = targets.iloc[:, 0]
+        whole = is_numeric_dtype(column) and (column % 1 == 0).all() and column.abs().max() < 2**53
+        return column.astype(np.int64) if whole else column.map(label).astype(object)
+
+
+def _kind_of(target: Any) -> tuple[str, str]:
+    counts = target.value_counts()
+    if (target % 1 == 0).all() and len(counts) >= 2:
+        even = counts.min() >= counts.max() / 4 and target.max() - target.min() < len(counts)
+        codes = len(counts) <= (MANY_CODES if even else FEW_CODES) and len(target) >= 5 * len(counts)
+        if codes or len(counts) == 2 < len(target):
+            return "classification", f"the target has only {len(counts)} whole values"
+    return "regression", f"the target is a number with {len(counts):,} values"
+
+
+def find_targets(sheet: Sheet, asked: list[str]) -> list[str]:
+    """The target columns. One name may list several, with commas."""
+    known = {tidy(name) for name in sheet.cells.columns}
+    names = [part.strip() for name in asked for part in ([name] if tidy(name) in known else name.split(","))]
+    if not names and not sheet.targets:
+        raise InputError(f"Name the column to predict with --target. The columns are {listing(sheet.cells.columns)}.")
+    return list(dict.fromkeys(sheet.find(names or list(sheet.targets))))
+
+
+def with_targets(frame: Any, targets: list[str], remarks: list[str]) -> Any:
+    """The rows whose targets are known."""
+    known = frame[targets].notna().all(axis=1)
+    if not known.any():
+        raise InputError(f"No row has a value for {listing(targets)}. Name another target.")
+    if not known.all():
+        remarks.append(f"{(~known).sum():,} rows have no target, and are left out.")
+    numbers = frame[known].select_dtypes("number")
+    if len(places := np.argwhere(np.isinf(numbers.to_numpy()))):
+        row, column = places[0]
+        raise InputError(
+            f"Column {numbers.columns[column]!r} is infinite in {frame.index.name} {numbers.index[row]}. Correct the cell, or leave it empty."
+        )
+    return frame[known]
+
+
+def useful_inputs(frame: Any, remarks: list[str]) -> list[str]:
+    """The columns, less the empty ones and those whose text hardly ever repeats."""
+    empty = [name for name in frame if frame[name].isna().all()]
+    texts = frame.select_dtypes(exclude="number")
+    unique = [name for name in texts if frame[name].nunique() > max(0.5 * frame[name].count(), 20)]
+    if empty:
+        remarks.append(f"Left out as empty: {listing(empty)}.")
+    if unique:
+        remarks.append(f"Left out as identifiers, dates or free text: {listing(unique)}.")
+    inputs = [name for name in frame if name not in empty + unique]
+    if not inputs:
+        raise InputError(
+            " ".join(["No column is left to predict from.", *remarks, "Add columns of numbers or categories."])
+        )
+    return inputs
+
+
+def as_known(labels: Any, classes: Array) -> Array:
+    """Labels as text, in the model's spelling where it knows them."""
+    exact = {label(name): label(name) for name in classes}
+    loose = {tidy(name): name for name in exact}
+    codes, distinct = pd.factorize(np.asarray(labels, object))
+    return np.array([exact.get(text) or loose.get(tidy(text), text) for text in map(label, distinct)], object)[codes]

@@ -1,0 +1,147 @@
+"""Using a saved model: predicting, evaluating and describing it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from neurode.data.cells import looks_numeric
+from neurode.data.tables import Sheet, distinct_names, read_sheet
+from neurode.errors import InputError
+from neurode.formats.nrd import load_with_notes
+from neurode.network.network import Network
+from neurode.workflows.scoring import score
+from neurode.workflows.task import Task, find_targets, with_targets
+
+
+@dataclass(frozen=True)
+class Predictions:
+    table: Any  # the input's cells, then the new columns
+    remarks: list[str]
+
+    def csv(self) -> str:
+        """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+        table = self.table.copy()
+        for name in table.select_dtypes(exclude=["number", "bool"]):
+            risky = table[name].astype(str).str.match(r"\s*[-=+@]|[\t\r]")
+            table.loc[risky, name] = table.loc[risky, name].map(_inert)
+        return table.to_csv(index=False, header=[_inert(name) for name in table], lineterminator="\n")
+
+
+def _inert(text: str) -> str:
+    runs = text.startswith(("\t", "\r")) or (text.lstrip().startswith(("=", "+", "-", "@")) and len(text.strip()) > 1)
+    return f"'{text}" if runs and not looks_numeric(text) else text
+
+
+def _estimator(path: Path) -> tuple[Any, dict[str, Any]]:
+    model, notes = load_with_notes(path)
+    if isinstance(model, Network):
+        raise InputError(
+            f"{path} holds a bare network, which knows no columns. Call it from Python, after neurode.load."
+        )
+    return model, notes
+
+
+def _columns(model: Any, sheet: Sheet, targets: list[str]) -> tuple[list[str], list[str]]:
+    """The model's inputs, and those of them that are text. A model without names takes the columns in order."""
+    encoding = model.fitted_.encoding
+    names = encoding.names or [name for name in sheet.cells if name not in targets]
+    if len(names) != len(encoding.categories):
+        raise InputError(
+            f"The model has no column names and takes {len(encoding.categories)} inputs in order, but the file has {len(names)}."
+        )
+    return names, [name for name, levels in zip(names, encoding.categories, strict=True) if levels]
+
+
+def _select(sheet: Sheet, names: list[str], text: list[str]) -> Any:
+    """These columns under the model's names for them, read as the types that it was trained on."""
+    own = dict(zip(names, sheet.find(names), strict=True))
+    return sheet.typed(own.values(), text={own[name] for name in text}).set_axis(list(own), axis="columns")
+
+
+def labelled_rows(sheet: Sheet, inputs: list[str], text: list[str], task: Task, remarks: list[str]) -> tuple[Any, Any]:
+    frame = with_targets(_select(sheet, inputs + task.targets, text), task.targets, remarks)
+    return frame[inputs], task.truth(frame)
+
+
+def predict_file(
+    model_path: Path, path: Path, interval: float | None = None, probabilities: bool = False
+) -> Predictions:
+    (model, _), sheet = _estimator(model_path), read_sheet(path)
+    if probabilities and not is_classifier(model):
+        raise InputError("Only a classifier has --probabilities. For this model, use --interval 0.9.")
+    if interval is not None and is_classifier(model):
+        raise InputError("Only a regression model has an --interval. For this model, use --probabilities.")
+    X = _select(sheet, *_columns(model, sheet, list(sheet.targets)))
+    results = {"prediction": model.predict(X)}
+    if interval is not None:
+        results["low"], results["high"] = model.predict_interval(X, interval)
+    if probabilities:
+        results["probability"] = model.predict_proba(X)
+    new = {}
+    for name, values in results.items():
+        if values.ndim == 1:
+            new[name] = values
+        else:
+            by_class = name == "probability" and results["prediction"].ndim == 1
+            parts = model.classes_ if by_class else model.fitted_.targets.names or range(1, values.shape[1] + 1)
+            new |= {f"{name}_{part}": column for part, column in zip(parts, values.T, strict=True)}
+    names = distinct_names([*sheet.cells.columns, *new])
+    remarks = [
+        f"The file already has a column {old!r}, so the new one is {name!r}."
+        for old, name in zip(new, names[-len(new) :], strict=True)
+        if old != name
+    ]
+    if outside := int(model.outside_range(X).sum()):
+        remarks.append(
+            f"{outside:,} of {len(X):,} rows lie outside the training range, so their predictions are less certain."
+        )
+    return Predictions(
+        pd.concat([sheet.cells, pd.DataFrame(new, sheet.cells.index)], axis=1).set_axis(names, axis="columns"), remarks
+    )
+
+
+def evaluate_file(model_path: Path, path: Path, targets: list[str]) -> dict[str, Any]:
+    (model, notes), sheet = _estimator(model_path), read_sheet(path)
+    found = find_targets(sheet, targets or notes.get("targets") or model.fitted_.targets.names or [])
+    task = Task("classification" if is_classifier(model) else "regression", found, bool(notes.get("one_hot")))
+    expected = (
+        len(notes["targets"])
+        if task.one_hot
+        else 1
+        if is_classifier(model) and not model.fitted_.targets.several
+        else model.n_outputs_
+    )
+    if len(found) != expected:
+        raise InputError(f"The model has {expected} targets, but {len(found)} are named. Give --target once for each.")
+    remarks: list[str] = []
+    X, y = labelled_rows(sheet, *_columns(model, sheet, found), task, remarks)
+    return {"task": task.kind, "rows": len(X), "metrics": score(model, X, y), "remarks": remarks}
+
+
+def describe_file(path: Path) -> dict[str, Any]:
+    model, notes = load_with_notes(path)
+    networks = [model] if isinstance(model, Network) else model.networks_
+    facts: dict[str, Any] = {
+        "kind": type(model).__name__,
+        "networks": dict(Counter(map(str, networks))),
+        "weights": sum(int(network.mask.sum()) for network in networks),
+    }
+    if not isinstance(model, Network):
+        encoding, scaling = model.fitted_.encoding, model.fitted_.encoding.scaling
+        ranges = (
+            [low, high] if low <= high else [] for low, high in np.column_stack([scaling.low, scaling.high]).tolist()
+        )
+        columns = [{"categories": levels} if levels else {"range": next(ranges)} for levels in encoding.categories]
+        facts |= {
+            "inputs": dict(zip(encoding.names or map(str, range(1, len(columns) + 1)), columns, strict=True)),
+            "targets": notes.get("targets") or model.fitted_.targets.names,
+            "classes": model.classes_.tolist() if is_classifier(model) else None,
+            "choice": model.choice_,
+            "training": notes or None,
+        }
+    return facts
