@@ -60,6 +60,12 @@ def _as_array(X: Any) -> Array:
     return np.asarray(X, object) if array.dtype.kind in "US" else array
 
 
+def float_type(table: Table) -> type:
+    """Results are float32 for a table of float32, and float64 for any other."""
+    kinds = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
+    return np.float32 if kinds == {np.dtype(np.float32)} else np.float64
+
+
 def column_names(table: Table) -> list[str] | None:
     names = list(getattr(table, "columns", ()))
     return [str(name) for name in names] if any(isinstance(name, str) for name in names) else None

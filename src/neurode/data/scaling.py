@@ -62,6 +62,34 @@ def _scale(
             out[row * out_down + column] = value
 
 
+@kernel
+def _affine(out: Pointer, x: Pointer, count: int, period: int, terms: Pointer, limit: float, beyond: Pointer) -> None:
+    """``out = (x − before)·gain + after`` on flat arrays, with no branch, so that it vectorises.
+
+    The three runs of `terms` repeat with `period`. `beyond` counts the results that are not within `limit`.
+    """
+    for start in range(0, count, period):
+        odd = 0
+        for at in range(min(period, count - start)):
+            value = (x[start + at] - terms[at]) * terms[period + at] + terms[2 * period + at]
+            odd += not abs(value) <= limit
+            out[start + at] = value
+        beyond[0] += odd
+
+
+def _map_flat(table: Array, out: Array, terms: Array, limit: float) -> bool:
+    """Returns whether every result is within `limit`."""
+    if table.shape != out.shape or terms.shape[1] % table.shape[1]:
+        raise ValueError(f"Cannot map {table.shape} to {out.shape} with terms of shape {terms.shape}.")
+    beyond = np.zeros(1, np.int64)
+    _affine(out, table, table.size, terms.shape[1], terms, limit, beyond)
+    return not beyond[0]
+
+
+def _repeated(*terms: Array) -> Array:
+    return np.tile(np.array(terms, np.float64), max(256 // len(terms[0]), 1))
+
+
 def _steps(table: Array) -> list[int]:
     return [stride // table.itemsize for stride in table.strides]
 
@@ -151,6 +179,9 @@ class Scaling:
         """Fill the leading columns of `out`. Returns whether every value was finite."""
         if table.shape[1] != len(self.centre) or len(out) != len(table) or out.shape[1] < table.shape[1]:
             raise ValueError(f"Cannot scale {table.shape} into {out.shape} with {len(self.centre)} columns.")
+        flat = table.shape == out.shape and table.flags.c_contiguous and out.flags.c_contiguous
+        if flat and not self.robust and _map_flat(table, out, _repeated(self.centre, self.gain, 0 * self.centre), FAR):
+            return True
         odd, centre = np.zeros(1, np.int64), np.ascontiguousarray(self.centre)
         _scale(
             out,
@@ -164,3 +195,7 @@ class Scaling:
             odd,
         )
         return not odd[0]
+
+    def undo(self, scaled: Array, out: Array) -> None:
+        """Fill `out`, which is C-ordered, with ``scaled·spread + centre``."""
+        _map_flat(np.ascontiguousarray(scaled), out, _repeated(0 * self.centre, self.spread, self.centre), math.inf)

@@ -116,8 +116,10 @@ class Numbers:
         self.scaling.apply(self._checked(y), out)
         return out
 
-    def decode(self, outputs: Array) -> Array:
-        return outputs * self.scaling.spread + self.scaling.centre
+    def decode(self, outputs: Array, dtype: DTypeLike = np.float64) -> Array:
+        out = np.empty(outputs.shape, dtype)
+        self.scaling.undo(outputs, out)
+        return out
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ written once, and that one definition also runs on NumPy and CuPy arrays.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +19,7 @@ Formula: TypeAlias = Callable[..., Any]
 Value: TypeAlias = Any  # what a formula works on: an array, or a vector while it is compiled
 
 INTERLEAVE = REGISTERS // 8  # vectors in flight at once, to hide the latency of a long formula
+_kernels: dict[tuple[Any, ...], Kernel] = {}
 
 
 class Symbol(Vector):
@@ -48,8 +48,7 @@ def _symbol(vector: Vector) -> Symbol:
     return symbol
 
 
-@cache
-def _kernel(formula: Formula, outputs: int, constant: tuple[bool, ...]) -> Kernel:
+def _new_kernel(formula: Formula, outputs: int, constant: tuple[bool, ...]) -> Kernel:
     """The kernel for `formula`, where `constant` marks the inputs that do not change along a line."""
 
     def write(code: Code, *words: Word) -> None:
@@ -93,7 +92,11 @@ def plan_formula(formula: Formula, outputs: Sequence[Array], inputs: Sequence[Ar
         raise ValueError("A formula needs outputs of one shape, and arrays that are contiguous along their last axis.")
     operands = [word for array, (down, _) in zip(arrays, strides, strict=True) for word in (array, down)]
     constant = tuple(along == 0 for _, along in strides[len(outputs) :])
-    return _kernel(formula, len(outputs), constant), [*operands, height, width]
+    # A lambda is a new object each time that its line runs, so it is known by its code and what it encloses.
+    key = formula.__code__, *(cell.cell_contents for cell in formula.__closure__ or ()), len(outputs), constant
+    if key not in _kernels:
+        _kernels.setdefault(key, _new_kernel(formula, len(outputs), constant))
+    return _kernels[key], [*operands, height, width]
 
 
 def _broadcast_strides(array: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, int]:

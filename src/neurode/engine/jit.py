@@ -50,7 +50,7 @@ class Kernel:
         )
         if kinds not in self._compiled:
             with global_compiler_lock:
-                self._compiled.setdefault(kinds, self._compile(arguments))
+                self._compiled[kinds] = self._compiled.get(kinds) or self._compile(arguments)
         return self._compiled[kinds].address, [_word(value) for value in arguments]
 
     def prepare(self, *arguments: Argument, keep: object = None) -> Callable[[], None]:

@@ -6,6 +6,7 @@ any strides, and transposing it is free. The terms of each element are added in 
 product is cut up never changes its result.
 """
 
+import math
 from collections.abc import Iterator
 from functools import cache
 
@@ -21,18 +22,22 @@ DEPTH = 160  # steps of the inner dimension at a time, so that a strip of `b` st
 
 @vector_kernel
 def _tiles(code: Code, c: Word, a: Word, b: Word, *words: Word) -> None:
-    tile, height, width, depth, c_down, a_down, a_along, b_down, accumulate = words
+    tile, height, width, depth, part, c_down, a_down, a_along, b_down, accumulate = words
     for number in code.cases(tile, len(TILES)):
         rows, vectors = TILES[number]
         count = None if vectors else width
         offsets = [vector * code.lanes for vector in range(vectors or 1)]
-        with code.loop(0, width, len(offsets) * code.lanes) as left, code.loop(0, height, rows) as top:
+        with (
+            code.loop(0, width, len(offsets) * code.lanes) as left,
+            code.loop(0, depth, part) as start,
+            code.loop(0, height, rows) as top,
+        ):
             sums = {(row, offset): Variable(code.zeros()) for row in range(rows) for offset in offsets}
             corner, a_rows = c + top * c_down + left, a + top * a_down
-            with code.when(accumulate > 0):
+            with code.when(accumulate + start > 0):
                 for (row, offset), total in sums.items():
                     total.set(code.load(corner + c_down * row + offset, count))
-            with code.loop(0, depth) as k:
+            with code.loop(start, (start + part).at_most(depth)) as k:
                 strip = {offset: code.load(b + left + k * b_down + offset, count) for offset in offsets}
                 for row in range(rows):
                     factor = code.broadcast(a_rows + k * a_along + a_down * row)
@@ -84,15 +89,10 @@ def plan_product(c: Array, a: Array, b: Array, accumulate: bool) -> Iterator[tup
     elif a_along == b_down == 1 < depth and (width == 1 or b_along != 1):
         yield _dots, [c, a, b, height, width, depth, c_down, c_along, a_down, b_along, int(accumulate)]
     elif c_along == b_along == 1:
-        parts = -(-depth // DEPTH) if height > 1 else 1
-        for part in range(parts):
-            start, stop = depth * part // parts, depth * (part + 1) // parts
-            for tile, top, left, *size in _regions(height, width, lanes(c.dtype)):
-                corners = c[top:, left:], a[top:, start:], b[start:, left:]
-                yield (
-                    _tiles,
-                    [*corners, tile, *size, stop - start, c_down, a_down, a_along, b_down, int(accumulate or part > 0)],
-                )
+        part = math.ceil(depth / math.ceil(depth / DEPTH)) if height > 1 else depth
+        strides = c_down, a_down, a_along, b_down
+        for tile, top, left, *size in _regions(height, width, lanes(c.dtype)):
+            yield _tiles, [c[top:, left:], a[top:], b[:, left:], tile, *size, depth, part, *strides, int(accumulate)]
     else:
         raise ValueError(
             "A product needs the rows of b and c, or the rows of a and the columns of b, to be contiguous."

@@ -25,7 +25,7 @@ from neurode.engine.formulas import Formula, plan_formula
 from neurode.engine.jit import Argument, Kernel, Pointer, kernel
 from neurode.engine.machine import FLUSH_DENORMALS, float_mode, invoke, set_float_mode
 from neurode.engine.product import pair_products, plan_product
-from neurode.engine.threads import Barrier, meet
+from neurode.engine.threads import Barrier, Team, meet
 
 NARROW = 2  # up to this many columns, moving single numbers beats transposing squares
 
@@ -154,3 +154,12 @@ class Tape:
     def meet(self, barrier: Barrier) -> None:
         if barrier.parties > 1:
             self.call(meet, barrier.arrivals, barrier.broken, barrier.parties)
+
+
+def run_together(tapes: list[Tape], barrier: Barrier, team: Team, *request: int) -> None:
+    """Run tapes that meet at `barrier`, each on a thread of its own."""
+    try:
+        team.each(lambda thread: tapes[thread].run(*request), len(tapes))
+    except BaseException:
+        barrier.abort()
+        raise

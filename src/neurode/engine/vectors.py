@@ -52,6 +52,9 @@ class Word:
     def __gt__(self, other: "Word | int") -> "Word":
         return self._apply(lambda left, right: self.builder.icmp_signed(">", left, right), other)
 
+    def at_most(self, other: "Word") -> "Word":
+        return Word(self.builder, self.builder.select((self > other).value, other.value, self.value))
+
     def read(self) -> "Word":
         return Word(self.builder, self.builder.load(self.value))
 
@@ -172,8 +175,8 @@ class Code:
         return word.value if isinstance(word, Word) else INT64(word)
 
     @contextmanager
-    def loop(self, start: Word | int, stop: Word, step: int = 1) -> Iterator[Word]:
-        with cgutils.for_range_slice(self.builder, self._value(start), stop.value, INT64(step)) as (index, _):
+    def loop(self, start: Word | int, stop: Word, step: Word | int = 1) -> Iterator[Word]:
+        with cgutils.for_range_slice(self.builder, self._value(start), stop.value, self._value(step)) as (index, _):
             yield Word(self.builder, index)
             latch = self.builder.block
         # The loops are unrolled by hand. LLVM's own unrolling would only add set-up cost and compile time.

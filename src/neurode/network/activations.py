@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
 from typing import Self
 
@@ -159,7 +158,6 @@ class Activation:
             raise InputError(f"The {self.name} activation has no gradient. Train with solver='anneal' or 'genetic'.")
 
 
-@cache
 def _chained(slope: Formula) -> Formula:
     return lambda delta, seen, a: delta * slope(seen, a)
 

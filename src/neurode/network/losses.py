@@ -1,7 +1,6 @@
 """Losses. Each gives its value, its slope, and the curvature that Gauss-Newton methods use."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -97,7 +96,6 @@ class Loss:
         return BY_NET[self.name][activation.name], activation.parameter
 
 
-@cache
 def summing(terms: Formula) -> Formula:
     """A formula that adds the weighted loss to a running total, and gives the weighted slope."""
 
@@ -108,6 +106,5 @@ def summing(terms: Formula) -> Formula:
     return add_loss
 
 
-@cache
 def root_curvature(terms: Formula) -> Formula:
     return lambda weight, *arguments: np.sqrt(weight * terms(*arguments)[2])

@@ -14,7 +14,7 @@ import numpy as np
 from neurode.engine import chance
 from neurode.engine.cpu import Array, lanes
 from neurode.engine.formulas import Formula
-from neurode.engine.tape import Tape
+from neurode.engine.tape import Tape, run_together
 from neurode.engine.threads import Barrier
 from neurode.network.panel import Panel
 from neurode.network.sums import Sums
@@ -43,8 +43,9 @@ class Batches:
         self._problem, self._rule = problem, rule
         settings, rows, weights = problem.settings, problem.rows, problem.weights
         self._size = min(settings.batch_size, len(rows))
-        self.per_epoch = -(-len(rows) // self._size)
-        self._order = rows.index.copy()
+        self._index = np.tile(rows.index, settings.passes)
+        self._order = self._index.copy()
+        self.per_epoch = -(-len(self._order) // self._size)
         self._shuffled = settings.shuffle and self.per_epoch > 1
         decays = settings.alpha or settings.weight_decay
         self._decays = problem.architecture.connections().astype(weights.dtype) if decays else None
@@ -59,7 +60,7 @@ class Batches:
         """`rates` gives the rate and the shrinkage for each of so many next steps. Ends early if training should stop."""
         problem, order, member = self._problem, self._order, self._problem.member
         if self._shuffled:
-            chance.shuffle(order, problem.rows.index, len(order), member.seed, member.history.epochs)
+            chance.shuffle(order, self._index, len(order), member.seed, member.history.epochs)
         losses = np.zeros(problem.architecture.outputs)
         for start in range(0, len(order), self._slice):
             stop = min(start + self._slice, len(order))
@@ -69,7 +70,7 @@ class Batches:
             losses += self._run(start, stop, step + start // self._size)
             if stop < len(order) and problem.reason():
                 break
-        return losses / (problem.rows.total_weight * stop / len(order))
+        return losses / (problem.rows.total_weight * stop / len(problem.rows))
 
     def _record_update(self, tape: Tape, span: slice, gradient: Array, numbers: Array) -> None:
         problem, rule = self._problem, self._rule
@@ -139,11 +140,7 @@ class Batches:
             tape.meet(barrier)
 
         def run(start: int, stop: int, step: int) -> Array:
-            try:
-                problem.team.each(lambda thread: tapes[thread].run(start, stop, self._size, step), threads)
-            except BaseException:
-                barrier.abort()
-                raise
+            run_together(tapes, barrier, problem.team, start, stop, self._size, step)
             return sum((panel.take_losses() for panel in panels[1:]), panels[0].take_losses())
 
         return run

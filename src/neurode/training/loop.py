@@ -80,7 +80,8 @@ def run(problem: Problem, units: Array, held_out: HeldOut | None = None, keep_la
         problem.weights[...] = member.live
     reason, epoch = "", 0
     try:
-        with np.errstate(all="ignore"), SOLVERS[settings.solver](problem) as solver:
+        with np.errstate(all="ignore"):
+            solver = SOLVERS[settings.solver](problem)
             while not reason and epoch < settings.max_iter:
                 epoch += 1
                 control.advance(1 / settings.max_iter)
@@ -101,7 +102,7 @@ def _epoch(solver: Solver, problem: Problem, units: Array, held_out: HeldOut | N
     if not math.isfinite(watched + problem.weights.sum()):
         raise _diverged(member, settings)
     member.live[...] = problem.weights
-    history.rows_seen += len(problem.rows)
+    history.rows_seen += len(problem.rows) * settings.passes
     history.training.append(error)
     if held_out:
         held_out_losses, score = held_out()

@@ -19,6 +19,7 @@ class Settings:
 
     # SGD and Adam.
     batch_size: int = 200
+    passes: int = 1  # over the rows in one epoch; more make the epochs of a tiny table worth a return to Python
     shuffle: bool = True
     rate: float = 0.001
     schedule: str = "constant"

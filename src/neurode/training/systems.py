@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurode.engine.cholesky import Cholesky
+from neurode.engine.algebra import Cholesky, matmul
 from neurode.engine.cpu import Array, aligned_copy
 from neurode.engine.tape import Tape
 from neurode.errors import InputError
@@ -19,6 +19,7 @@ from neurode.network.panel import Panel
 from neurode.training.problem import Problem
 
 MAX_UNKNOWNS = 12_000  # the system then takes about 4 GB
+FEW_WEIGHTS = 500  # this many are solved for quickly, however few the rows
 MAX_FACTORS = 1 << 28  # numbers in the inputs and deltas of all rows, when solving in the space of the rows
 SINGLE_PRECISION = 3e-7  # JᵀJ in float32 serves while the ridge is at least this share of its largest element
 
@@ -63,7 +64,7 @@ def choose_system(problem: Problem, lines: Lines) -> System:
         architecture.size - architecture.offsets[problem.first],
         len(problem.rows) * architecture.outputs,
     )
-    if residuals < weights and residuals <= MAX_UNKNOWNS and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS:
+    if max(residuals, FEW_WEIGHTS) < weights and residuals <= MAX_UNKNOWNS and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS:
         return RowSpace(problem, lines)
     if weights <= MAX_UNKNOWNS:
         return WeightSpace(problem, lines)
@@ -80,7 +81,8 @@ class WeightSpace(System):
         super().__init__(problem, lines)
         self._free = problem.free[problem.architecture.offsets[problem.first] :]
         self._whole = np.zeros((len(self._free),) * 2)
-        self._work = np.empty((len(lines.of_free),) * 2)
+        self._matrix = self._whole if self._free.all() else np.zeros((len(lines.of_free),) * 2)
+        self._cholesky = Cholesky(self._matrix, problem.team)
         self._largest = problem.state("largest", 0.0)
         self._curvatures: dict[type, Curvature] = {}
 
@@ -92,20 +94,20 @@ class WeightSpace(System):
                 problem.architecture, problem.loss, problem.rows, problem.team, problem.first, dtype
             )
         self._curvatures[dtype](problem.weights, self._whole)
-        self._matrix = self._whole if self._free.all() else self._whole[np.ix_(self._free, self._free)]
+        if self._matrix is not self._whole:
+            self._matrix[...] = self._whole[np.ix_(self._free, self._free)]
         self._largest[...] = self._matrix.diagonal().max()
 
     def _factor(self, ridge: Array) -> Cholesky:
-        self._work[...] = self._matrix
-        self._work.reshape(-1)[:: len(self._work) + 1] += ridge[self.lines.of_free]
-        return Cholesky(self._work, self.problem.team)
+        self._cholesky.factor(ridge[self.lines.of_free])
+        return self._cholesky
 
     def solve(self, ridge: Array, gradient: Array) -> Array:
         return self._factor(ridge).solve(gradient)
 
     def determined(self, ridge: Array) -> Array:
         inverse = self._factor(ridge).inverse_factor()
-        return self.lines.total(1 - ridge[self.lines.of_free] * np.einsum("ij,ij->i", inverse, inverse))
+        return self.lines.total(1 - ridge[self.lines.of_free] * np.einsum("ij,ij->j", inverse, inverse))
 
 
 @dataclass
@@ -132,6 +134,8 @@ class RowSpace(System):
         panel.load(rows, rows.index)
         self._factors = record_factors(panel, problem.loss, problem.first)
         places = architecture.split(np.cumsum(problem.free) - 1)
+        self._gram = np.zeros((len(rows) * architecture.outputs,) * 2)
+        self._cholesky = Cholesky(self._gram, problem.team)
         self._blocks = []
         for layer, free in enumerate(architecture.split(problem.free)):
             for pattern in np.unique(free, axis=0) if free.any() else ():
@@ -148,27 +152,30 @@ class RowSpace(System):
             numbers, x = self.lines.starts[block.layer] + block.lines, np.tile(x[block.lines, :count], len(deltas))
             self._parts.append((numbers, x, np.hstack(list(deltas[:, block.units, :count]))))
 
+    def _times(self, a: Array, b: Array) -> Array:
+        return matmul(a, b, self.problem.team)
+
     def _factor(self, ridge: Array) -> Cholesky:
-        gram = np.eye(self._parts[0][1].shape[1])
+        self._gram.fill(0)
         for numbers, x, deltas in self._parts:
-            scaled = x / np.sqrt(ridge[numbers, None])
-            share = scaled.T @ scaled
-            share *= deltas.T @ deltas
-            gram += share
-        return Cholesky(gram, self.problem.team)
+            share = self._times(x.T, x / ridge[numbers, None])
+            share *= self._times(deltas.T, deltas)
+            self._gram += share
+        self._cholesky.factor(1.0)
+        return self._cholesky
 
     def solve(self, ridge: Array, gradient: Array) -> Array:
         ridges, pairs = ridge[self.lines.of_free], list(zip(self._blocks, self._parts, strict=True))
         step = gradient / ridges
-        effects = sum(((step[block.places].T @ x) * deltas).sum(axis=0) for block, (_, x, deltas) in pairs)
+        effects = sum((self._times(step[block.places].T, x) * deltas).sum(axis=0) for block, (_, x, deltas) in pairs)
         multipliers = self._factor(ridge).solve(np.asarray(effects))
         for block, (_, x, deltas) in pairs:
-            step[block.places] -= (x * multipliers) @ deltas.T / ridges[block.places]
+            step[block.places] -= self._times(x * multipliers, deltas.T) / ridges[block.places]
         return step
 
     def determined(self, ridge: Array) -> Array:
         half = self._factor(ridge).inverse_factor()
-        inverse, result = half @ half.T, np.zeros(self.lines.count)
+        inverse, result = self._times(half.T, half), np.zeros(self.lines.count)
         for numbers, x, deltas in self._parts:
-            result[numbers] = ((x @ (inverse * (deltas.T @ deltas))) * x).sum(axis=1) / ridge[numbers]
+            result[numbers] = (self._times(x, inverse * self._times(deltas.T, deltas)) * x).sum(axis=1) / ridge[numbers]
         return result

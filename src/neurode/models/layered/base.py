@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from neurode.data.encoding import Encoding, Table, as_table
+from neurode.data.encoding import Encoding, Table, as_table, float_type
 from neurode.data.targets import Classes, Numbers
 from neurode.engine.cpu import Array
 from neurode.engine.threads import thread_count
@@ -151,10 +151,9 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
         return self._fitted.encoding.align(as_table(X), type(self).__name__)
 
     def _answer(self, X: Any, answer: Callable[[Array], Array], shape: tuple[int, ...], dtype: Any = None) -> Array:
-        """``answer(encoded rows)`` for all of `X`. Floats have the type of `X` if that is float32, and else float64."""
+        """``answer(encoded rows)`` for all of `X`."""
         table = self._table(X)
-        single = set(table.dtypes) == {np.dtype("f4")} if isinstance(table, pd.DataFrame) else table.dtype == np.float32
-        out = np.empty((table.shape[0], *shape), dtype or (np.float32 if single else np.float64))
+        out = np.empty((table.shape[0], *shape), float_type(table) if dtype is None else dtype)
         return self._fitted.map_rows(table, answer, out, self.n_jobs)
 
     def outside_range(self, X: Any) -> Array:

@@ -14,6 +14,8 @@ from neurode.network.layers import Dense, Dropout, Layer, Periodic, Scale
 SMALL = 2_500  # rows
 LARGE = 10_000
 BAYES_UNKNOWNS = 600
+USUAL_STEPS, HIGHEST_RATE = 2000, 0.03
+EPOCH_STEPS = 50  # at least; a small table is passed over several times in an epoch
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,11 @@ class Size:
             else 512
         )
 
-    def epochs(self, widths: tuple[int, ...], batch: int) -> int:
+    def steps(self, widths: tuple[int, ...]) -> float:
         """Steps grow more slowly than rows, and there are fewer for a network much larger than usual."""
-        steps = min(2000 * max(self.rows / 1500, 1) ** 0.45, 30_000) * min(1, math.sqrt(self.batch / batch))
-        steps *= min(1, math.sqrt(3 * _weights(32, self.widths, 1) / _weights(self.inputs, widths, self.outputs)))
-        return min(max(round(max(steps, 300) * max(self.batch / batch, 1) / math.ceil(self.rows / batch)), 4), 300)
+        steps = min(USUAL_STEPS * max(self.rows / 1500, 1) ** 0.45, 30_000)
+        excess = _weights(self.inputs, widths, self.outputs) / _weights(32, self.widths, 1) / 3
+        return max(steps / math.sqrt(max(excess, 1)), 300, 4 * self.rows / self.batch)
 
     @property
     def second_order_widths(self) -> tuple[int, int]:
@@ -80,21 +82,22 @@ def stack(widths: tuple[int, ...], activation: Any, dropout: float = 0.0) -> tup
 
 def adam_rate(widths: tuple[int, ...]) -> float:
     """The peak rate under the cosine schedule. Wider and deeper networks need less."""
-    return min(0.03, 4 / max(sum(widths), 1))
+    return min(HIGHEST_RATE, 4 / max(sum(widths), 1))
 
 
 def adam(size: Size, widths: tuple[int, ...], shrink: float, slow: float = 1.0) -> dict[str, Any]:
-    """`shrink` is the weight decay at a rate of 0.03 over 2,000 steps, and is scaled to pull as hard at other sizes."""
-    rate, epochs = adam_rate(widths) / slow, size.epochs(widths, size.batch)
-    steps = max(epochs * math.ceil(size.rows / size.batch), 2000)
+    """`shrink` is the weight decay at the highest rate over the usual steps, and is scaled to pull as hard otherwise."""
+    rate, steps = adam_rate(widths) / slow, size.steps(widths)
+    passes = math.ceil(EPOCH_STEPS * min(size.batch / size.rows, 1))
     return {
         "solver": "adam",
-        "max_iter": epochs,
+        "max_iter": math.ceil(steps * min(size.batch / size.rows, 1) / passes),
+        "passes": passes,
         "batch_size": size.batch,
         "rate": rate,
         "schedule": "cosine",
         "beta_2": 0.95,
-        "weight_decay": shrink * 0.03 * 2000 / (rate * steps),
+        "weight_decay": shrink * HIGHEST_RATE * USUAL_STEPS / (rate * max(steps, USUAL_STEPS)),
         "smoothing": 0.05 * size.classes,
     }
 
@@ -112,27 +115,16 @@ def portfolio(size: Size, activation: Any = None, dropout: float | None = None) 
     waves = min(max(64 // max(size.numeric, 1), 2), 6)
     periodic = (Periodic(waves, 2.5, min(size.numeric, 128)),) if size.numeric else ()
     designs = [
-        Design(
-            "Adam with periodic inputs and dropout, for steps and noise",
-            (*periodic, *dropped),
-            adam(size, widths, 0.1),
-            stretch,
-        ),
-        Design(
-            "Adam with light decay, for smooth detail",
-            plain,
-            adam(size, widths, 0.12, slow=1 if size.rows >= LARGE else 2),
-            stretch,
-        ),
-        Design(
-            "Adam with learned input scales, for few useful inputs",
-            (Scale(), *periodic, *dropped),
-            adam(size, widths, 0.3),
-        ),
+        Design("Adam with periodic inputs and dropout, for steps and noise", (*periodic, *dropped), adam(size, widths, 0.1), stretch),
+        Design("Adam with light decay, for smooth detail", plain, adam(size, widths, 0.12, slow=1 if size.rows >= LARGE else 2), stretch),
+        Design("Adam with input scales, for few useful inputs", (Scale(), *plain), adam(size, widths, 0.4)),
         Design("Adam with periodic inputs, for sharp detail", (*periodic, *plain), adam(size, widths, 0.08), stretch),
+        Design("Adam with input scales and periodic inputs, for thresholds", (Scale(), *periodic, *dropped), adam(size, widths, 0.3)),
     ]
-    if size.rows < LARGE:
-        designs.insert(2, Design("Adam with heavy decay, for much noise", plain, adam(size, widths, 1.2)))
+    if size.rows < SMALL:
+        designs.insert(2, Design("Adam with heavy decay, for much noise", plain, adam(size, widths, 1.5)))
+    elif size.rows >= LARGE:
+        del designs[2]
     if size.affords_bayes(size.second_order_widths) and not dropout:
         designs.append(bayes(stack(size.second_order_widths, activation or "tanh"), first_ridge=0.1))
     return designs

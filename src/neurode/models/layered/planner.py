@@ -101,10 +101,7 @@ class Planner:
             if self.shape.named
             else designs.stack((64, 64), self.shape.activation or "silu", self.shape.dropout or 0)
         )
-        settings = designs.adam(self.size, (64, 64), 0.002) | {
-            "smoothing": 0.0,
-            "max_iter": 2000 // math.ceil(self.size.rows / self.size.batch) + 100,
-        }
+        settings = designs.adam(self.size, (64, 64), 0.002) | {"smoothing": 0.0}
         return self._recipe(Design("Adam with almost no decay", hidden, settings))
 
     def check_same_layers(self, network: Network) -> None:
@@ -184,9 +181,9 @@ class Planner:
 
     def _recipe(self, design: Design) -> Recipe:
         settings = self._named(Settings(loss=self.loss, **design.settings))
-        most = math.inf if is_auto(self.parameters.max_iter) else int(self.parameters.max_iter)
-        longest = int(min(settings.max_iter * design.stretch, most))
-        settings = replace(settings, max_iter=int(min(settings.max_iter, most)))
+        longest = int(settings.max_iter * design.stretch)
+        if not is_auto(self.parameters.max_iter) and (most := int(self.parameters.max_iter)) < longest * settings.passes:
+            settings, longest = replace(settings, max_iter=min(settings.max_iter * settings.passes, most), passes=1), most
         return Recipe(
             design.name,
             self._network(design.hidden, settings.solver),
@@ -213,7 +210,7 @@ class Planner:
             rate = (designs.adam_rate(widths) / 4 if solver == "adam" else 0.01) * min(max(batch / 32, 0.15), 1)
             settings = replace(settings, rate=rate)
             if is_auto(parameters.max_iter) and is_auto(parameters.learning_rate) and not self.open_ended:
-                epochs = max(2 * self.size.epochs(widths, batch), 50)
+                epochs = min(max(round(2 * self.size.steps(widths) * self.size.batch / self.size.rows), 20), 1000)
                 settings = replace(settings, rate=2 * rate, max_iter=epochs, schedule="cosine", patience=epochs // 3)
         settings = self._named(
             settings if is_auto(parameters.max_iter) else replace(settings, max_iter=int(parameters.max_iter))

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
+from neurode.data.encoding import float_type
 from neurode.data.targets import Classes, Numbers
 from neurode.engine.cpu import Array
 from neurode.errors import InputError, listing
@@ -44,6 +45,11 @@ class Regressor(RegressorMixin, Layered):
         tags.target_tags.multi_output = True
         return tags
 
+    @property
+    def _numbers(self) -> Numbers:
+        assert isinstance(self._fitted.targets, Numbers)
+        return self._fitted.targets
+
     def _new_targets(self, batch: Batch, shape: Shape, classes: Any) -> Numbers:
         loss = "squared" if is_auto(self.loss) else Loss.of(self.loss).name
         targets = Numbers.fit(
@@ -74,17 +80,18 @@ class Regressor(RegressorMixin, Layered):
 
     def predict(self, X: Any) -> Array:
         """Shape (rows,) for one target, and (rows, targets) for several."""
-        fitted = self._fitted
-        values = self._answer(X, lambda inputs: fitted.targets.decode(fitted.committee(inputs)), (self.n_outputs_,))
+        committee, targets, table = self._fitted.committee, self._numbers, self._table(X)
+        dtype = float_type(table)
+        values = self._answer(table, lambda inputs: targets.decode(committee(inputs), dtype), (targets.outputs,), dtype)
         return values[:, 0] if self.n_outputs_ == 1 else values
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
         """The low and high ends between which a share `coverage` of new targets fall. Wider where the noise is."""
         fitted = self._fitted
-        intervals, targets = fitted.intervals, fitted.targets
+        intervals, targets = fitted.intervals, self._numbers
         if not SHARE.holds(coverage) or not coverage:
             raise InputError(f"coverage must lie between 0 and 1, as in 0.9, not {coverage!r}.")
-        if intervals is None or not isinstance(targets, Numbers):
+        if intervals is None:
             raise InputError(
                 "Intervals come from errors on rows that the model was not trained on, and this model has none. Fit it "
                 "with more rows and early_stopping='auto', or call calibrate(X, y) with new rows."
@@ -94,7 +101,7 @@ class Regressor(RegressorMixin, Layered):
         def ends(inputs: Array) -> Array:
             middle, half = fitted.committee(inputs), reach * intervals.sizes(inputs)
             low = np.maximum(middle - half, 0) if targets.counts else middle - half
-            return targets.decode(np.stack([low, middle + half], axis=1))
+            return np.stack([targets.decode(low), targets.decode(middle + half)], axis=1)
 
         both = self._answer(X, ends, (2, self.n_outputs_))
         low, high = np.swapaxes(both[..., 0] if self.n_outputs_ == 1 else both, 0, 1)

@@ -1,10 +1,8 @@
 """What the loop asks of a solver."""
 
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
-from typing import ClassVar, Self
+from typing import ClassVar
 
-from neurode.engine.cholesky import serial_blas
 from neurode.engine.cpu import Array
 from neurode.training.problem import Problem
 
@@ -16,24 +14,13 @@ class Solver(ABC):
     patience: ClassVar[int]  # the default `n_iter_no_change`
     precise: ClassVar[bool] = False  # needs float64 to reach its accuracy
     descends: ClassVar[bool] = False  # its latest weights are its best, by its own measure
-    uses_blas: ClassVar[bool] = False
     uses_dropout: ClassVar[bool] = False
 
     finished = ""  # a key of `STOP_REASONS`, once the solver can do no more
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.settings, self.weights = problem, problem.settings, problem.weights
-
-    def __enter__(self) -> Self:
-        with ExitStack() as exits:
-            if self.uses_blas:
-                exits.enter_context(serial_blas())
-            self.begin()
-            self._exits = exits.pop_all()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._exits.close()
+        self.begin()
 
     @abstractmethod
     def begin(self) -> None:

@@ -1,7 +1,6 @@
 """Gradient descent on batches of rows: SGD with momentum, and Adam."""
 
 from abc import abstractmethod
-from functools import cache
 
 import numpy as np
 
@@ -31,7 +30,6 @@ def _adam(
     return -rate * m / (np.sqrt(v) + epsilon), m, v
 
 
-@cache
 def _updating(rule: Formula) -> Formula:
     """Wrap ``change, *state = rule(gradient, rate, *state, *constants)`` in what every rule shares."""
 

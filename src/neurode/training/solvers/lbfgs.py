@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neurode.engine.algebra import dot
 from neurode.engine.cpu import Array
 from neurode.training.solvers.base import Solver
 
@@ -24,7 +25,7 @@ class LBFGS(Solver):
     """The last few steps, and the changes that they made in the gradient, stand in for the inverse Hessian."""
 
     epochs, patience = 1000, 50
-    precise = descends = uses_blas = True
+    precise = descends = True
 
     def begin(self) -> None:
         self._pairs = self.problem.state("pairs", np.zeros((MEMORY, 2, len(self.weights))))
@@ -37,7 +38,7 @@ class LBFGS(Solver):
         self._evaluations += 1
         losses, gradient = problem.sums(weights)
         pull, total = problem.ridge * weights, problem.rows.total_weight
-        value = (losses.sum() + 0.5 * pull @ weights) / total
+        value = (losses.sum() + 0.5 * dot(pull, weights)) / total
         return Point(weights, losses / total, value, (gradient + pull) * problem.free / total)
 
     def _direction(self) -> Array:
@@ -45,26 +46,26 @@ class LBFGS(Solver):
         direction, count = -self._here.gradient, int(self._count)
         pairs = [self._pairs[at % MEMORY] for at in range(max(count - MEMORY, 0), count)]
         if not pairs:
-            return direction / max(float(np.linalg.norm(direction)), 1)
+            return direction / max(math.sqrt(dot(direction, direction)), 1)
         terms = []
         for step, change in reversed(pairs):
-            curvature = step @ change
-            terms.append((step @ direction / curvature, curvature))
+            curvature = dot(step, change)
+            terms.append((dot(step, direction) / curvature, curvature))
             direction -= terms[-1][0] * change
-        direction *= terms[0][1] / (pairs[-1][1] @ pairs[-1][1])
+        direction *= terms[0][1] / dot(pairs[-1][1], pairs[-1][1])
         for (step, change), (amount, curvature) in zip(pairs, reversed(terms), strict=True):
-            direction += (amount - change @ direction / curvature) * step
+            direction += (amount - dot(change, direction) / curvature) * step
         return direction
 
     def _search(self, direction: Array) -> Point | None:
         """Double or bisect the step until it is neither too long nor too short."""
-        here, slope = self._here, self._here.gradient @ direction
+        here, slope = self._here, dot(self._here.gradient, direction)
         short, long, length, found = 0.0, math.inf, 1.0, None
         for _ in range(TRIALS if slope < 0 else 0):
             there = self._evaluate(here.weights + length * direction)
             if not there.value < here.value + DECREASE * length * slope:
                 long = length
-            elif there.gradient @ direction < FLATTENING * slope:
+            elif dot(there.gradient, direction) < FLATTENING * slope:
                 short, found = length, there
             else:
                 return there
@@ -80,7 +81,7 @@ class LBFGS(Solver):
             self.finished = "converged"
             return self._here.losses
         step, change = there.weights - self._here.weights, there.gradient - self._here.gradient
-        if step @ change > 1e-10 * (change @ change) > 0:
+        if dot(step, change) > 1e-10 * dot(change, change) > 0:
             self._pairs[int(self._count) % MEMORY] = step, change
             self._count[...] += 1
         self._here, self.weights[...] = there, there.weights

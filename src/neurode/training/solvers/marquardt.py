@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from neurode.engine.algebra import dot
 from neurode.engine.cpu import Array
 from neurode.training.solvers.base import Solver
 from neurode.training.systems import Lines, choose_system
@@ -23,7 +24,7 @@ class Marquardt(Solver):
     """
 
     epochs, patience = 200, 15
-    precise = descends = uses_blas = True
+    precise = descends = True
 
     def begin(self) -> None:
         problem = self.problem
@@ -43,16 +44,16 @@ class Marquardt(Solver):
         self.system.linearise(self.ridge + damping)
         self.adapt()
         ridge, weights = self.ridge[self.lines.of_free], self.weights[free]
-        value, gradient = self.losses.sum() + 0.5 * (ridge * weights) @ weights, self._gradient[free] + ridge * weights
+        value, gradient = self.losses.sum() + 0.5 * dot(ridge * weights, weights), self._gradient[free] + ridge * weights
         trial = self.weights.copy()
         while damping <= MOST_DAMPING * rows:
             with suppress(np.linalg.LinAlgError):  # a singular matrix is one more reason to raise the damping
                 step = self.system.solve(self.ridge + damping, gradient)
                 trial[free] = moved = weights - step
                 losses, new_gradient = problem.sums(trial)
-                gain = value - losses.sum() - 0.5 * (ridge * moved) @ moved
+                gain = value - losses.sum() - 0.5 * dot(ridge * moved, moved)
                 if gain > 0:
-                    foretold = 0.5 * step @ (gradient + damping * step)
+                    foretold = 0.5 * dot(step, gradient + damping * step)
                     factor = np.clip(1 - (2 * gain / foretold - 1) ** 3, 1 / 3, 2)
                     self._damping[...] = max(damping * factor / rows, LEAST_DAMPING)
                     self.weights[...], self.losses, self._gradient = trial, losses, new_gradient

@@ -1,0 +1,157 @@
+"""Linear algebra on the engine's own product.
+
+BLAS gives different sums on different numbers of threads, and its thread count is a setting of the whole process that
+no library can reliably hold. So nothing that decides a weight goes through it.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from neurode.engine.cpu import Array, aligned_zeros, round_up
+from neurode.engine.jit import Pointer, kernel
+from neurode.engine.tape import Tape, run_together
+from neurode.engine.threads import Barrier, Team
+
+THREAD_SIZE = 400  # rows of a matrix for each thread that factors it
+STRIP = 96  # rows or columns of a result that one task works out
+
+
+def dot(a: Array, b: Array) -> float:
+    return float(np.einsum("i,i", a, b))
+
+
+def matmul(a: Array, b: Array, team: Team) -> Array:
+    """``a @ b``, for float64 matrices of any layout."""
+    b, c = np.ascontiguousarray(b), aligned_zeros((len(a), b.shape[1]), np.float64)
+
+    def strip(top: int) -> None:
+        tape = Tape(np.float64)
+        tape.product(c[top : top + 4 * STRIP], a[top : top + 4 * STRIP], b)
+        tape.run()
+
+    team.map(strip, range(0, len(a), 4 * STRIP))
+    return c
+
+
+@kernel
+def _invert_pivot(out: Pointer, block: Pointer, size: int, down: int, ridge: Pointer, failed: Pointer) -> None:
+    """Given −A in `block`, set `out` to −U⁻ᵀ, where UᵀU = A + diag(ridge). Row operations on [A | I] leave [U | U⁻ᵀ]."""
+    for row in range(size):
+        for column in range(size):
+            out[row * size + column] = -1.0 if row == column else 0.0
+        block[row * down + row] -= ridge[row]
+    for row in range(size):
+        line, done = row * down, row * size
+        if not block[line + row] < 0:
+            failed[0] = 1
+            return
+        scale = 1 / math.sqrt(-block[line + row])
+        for column in range(row, size):
+            block[line + column] *= -scale
+        for column in range(row + 1):
+            out[done + column] *= scale
+        for below in range(row + 1, size):
+            factor = block[line + below]
+            for column in range(below, size):
+                block[below * down + column] += factor * block[line + column]
+            for column in range(row + 1):
+                out[below * size + column] -= factor * out[done + column]
+
+
+@kernel
+def _substitute(x: Pointer, u: Pointer, size: int, down: int) -> None:
+    """Solve UᵀUx = b in place."""
+    for row in range(size):
+        x[row] = value = x[row] / u[row * down + row]
+        for column in range(row + 1, size):
+            x[column] -= value * u[row * down + column]
+    for row in range(size - 1, -1, -1):
+        value = x[row]
+        for column in range(size - 1, row, -1):
+            value -= u[row * down + column] * x[column]
+        x[row] = value / u[row * down + row]
+
+
+class Cholesky:
+    """Factors ``matrix + diag(ridge)`` as UᵀU, again and again as the two change. Only the upper triangle is read.
+
+    Each band of rows of U is (pivot)⁻ᵀ·(A − UᵀU of the bands above). Threads share a band's columns.
+    """
+
+    def __init__(self, matrix: Array, team: Team) -> None:
+        self._size = size = len(matrix)
+        self._team, self._band = team, 24 if size < 1000 else 48 if size < 4000 else 192
+        self._u, self._ridge, self._failed = self._padded(size), np.zeros(size), np.zeros(1, np.int64)
+        self._tapes = [Tape(np.float64) for _ in range(min(team.size, max(size // THREAD_SIZE, 1)))]
+        self._barrier, self._pivots = Barrier(len(self._tapes)), []
+        u, rest = self._u, self._padded(self._band)
+        for top, bottom in self._bands(0):
+            height = bottom - top
+            self._pivots.append(aligned_zeros((height, height), np.float64))
+            for tape, columns in self._shares(top):
+                tape.apply(lambda a: -a, rest[:height, columns], matrix[top:bottom, columns])
+                if top:
+                    tape.product(rest[:height, columns], u[:top, top:bottom].T, u[:top, columns], accumulate=True)
+            self._meet()
+            arguments = u[top:, top:], height, u.strides[0] // 8, self._ridge[top:], self._failed
+            self._tapes[0].copy(u[top:bottom, top:bottom], rest[:height, top:bottom])
+            self._tapes[0].call(_invert_pivot, self._pivots[-1], *arguments)
+            self._meet()
+            for tape, columns in self._shares(bottom):
+                tape.product(u[top:bottom, columns], self._pivots[-1], rest[:height, columns])
+            self._meet()
+
+    def _padded(self, rows: int) -> Array:
+        """Rows an odd number of cache lines apart, so that a column does not crowd into a few sets of the cache."""
+        return aligned_zeros((rows, round_up(self._size, 16) + 8), np.float64)[:, : self._size]
+
+    def _bands(self, start: int) -> Iterator[tuple[int, int]]:
+        return ((top, min(top + self._band, self._size)) for top in range(start, self._size, self._band))
+
+    def _shares(self, left: int) -> Iterator[tuple[Tape, slice]]:
+        width = round_up(max(math.ceil((self._size - left) / len(self._tapes)), 1), 32)
+        starts = range(left, self._size, width)
+        return zip(self._tapes, (slice(start, start + width) for start in starts), strict=False)
+
+    def _meet(self) -> None:
+        for tape in self._tapes:
+            tape.meet(self._barrier)
+
+    def factor(self, ridge: Array | float) -> None:
+        """Raises `numpy.linalg.LinAlgError` if the sum is not positive definite."""
+        self._ridge[...], self._failed[0] = ridge, 0
+        run_together(self._tapes, self._barrier, self._team)
+        if self._failed[0]:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+
+    def solve(self, vector: Array) -> Array:
+        result = np.array(np.reshape(vector, self._size), np.float64)
+        _substitute(result, self._u, self._size, self._u.strides[0] // 8)
+        return result
+
+    def inverse_factor(self) -> Array:
+        """Y = U⁻ᵀ, so that the inverse of the sum is YᵀY. The next call overwrites it."""
+        inverse, tapes = self._inversion
+        self._team.map(Tape.run, tapes)
+        return inverse
+
+    @cached_property
+    def _inversion(self) -> tuple[Array, list[Tape]]:
+        """Strips of columns of Y do not depend on each other."""
+        y, width, tapes = self._padded(self._size), round_up(STRIP, self._band), []
+        for left in range(0, self._size, width):
+            if len(self._tapes) > 1 or not left:
+                tapes.append(Tape(np.float64))
+            tape, sums = tapes[-1], aligned_zeros((self._band, width), np.float64)
+            for top, bottom in self._bands(left):
+                pivot, columns = self._pivots[top // self._band], slice(left, min(left + width, top))
+                if top < left + width:
+                    tape.apply(lambda a: -a, y[top:bottom, top:bottom], pivot)
+                if top > left:
+                    part = sums[: bottom - top, : columns.stop - left]
+                    tape.product(part, self._u[left:top, top:bottom].T, y[left:top, columns])
+                    tape.product(y[top:bottom, columns], pivot, part)
+        return y, tapes
