@@ -34,7 +34,9 @@ def pytorch(case, X, y):
     import torch
 
     inputs, targets = torch.from_numpy(X), torch.from_numpy(y)
-    activation, loss = (torch.nn.ReLU, torch.nn.CrossEntropyLoss()) if case.classify else (torch.nn.Tanh, torch.nn.MSELoss())
+    activation, loss = (
+        (torch.nn.ReLU, torch.nn.CrossEntropyLoss()) if case.classify else (torch.nn.Tanh, torch.nn.MSELoss())
+    )
 
     def run(threads):
         torch.set_num_threads(threads)
@@ -87,7 +89,10 @@ def jax(case, X, y):
     def run():
         random = np.random.default_rng(0)
         shapes = [(np.sqrt(6 / sum(pair)), pair) for pair in pairwise(case.sizes)]
-        weights = [tuple(random.uniform(-bound, bound, shape).astype("f4") for shape in (pair, pair[1])) for bound, pair in shapes]
+        weights = [
+            tuple(random.uniform(-bound, bound, shape).astype("f4") for shape in (pair, pair[1]))
+            for bound, pair in shapes
+        ]
         state = weights, optimiser.init(weights)
         for _ in range(EPOCHS):
             state, value = epoch(state, random.permutation(len(X))[:whole].reshape(-1, case.batch), inputs, targets)

@@ -39,7 +39,13 @@ def adam(options):
         results = [min(best_time(run, 9) for run in adam_peers.LIBRARIES[name](case, *data)) for name in names]
         ratios[str(case)] = [seconds / results[0][0] for seconds, _ in results]
         cells = zip(results, ratios[str(case)], strict=True)
-        print_row(case, *(f"{1000 * seconds / adam_peers.EPOCHS:.3g} ({ratio:.1f} x; {loss:.2g})" for (seconds, loss), ratio in cells))
+        print_row(
+            case,
+            *(
+                f"{1000 * seconds / adam_peers.EPOCHS:.3g} ({ratio:.1f} x; {loss:.2g})"
+                for (seconds, loss), ratio in cells
+            ),
+        )
     if options.chart:
         draw(ratios, names, options.chart)
 
@@ -89,7 +95,10 @@ def onnx_session(model, threads):
 
     nodes, tensors, name = [], [], "x"
     for number, arrays in enumerate(zip(model.coefs_, model.intercepts_, strict=True)):
-        tensors += [numpy_helper.from_array(array.astype("f4"), f"{kind}{number}") for kind, array in zip("wb", arrays, strict=True)]
+        tensors += [
+            numpy_helper.from_array(array.astype("f4"), f"{kind}{number}")
+            for kind, array in zip("wb", arrays, strict=True)
+        ]
         nodes.append(helper.make_node("Gemm", [name, f"w{number}", f"b{number}"], [f"net{number}"]))
         nodes.append(helper.make_node("Tanh", [f"net{number}"], [name := f"out{number}"]))
     ends = [[helper.make_tensor_value_info(end, TensorProto.FLOAT, [None, None])] for end in ("x", nodes[-2].output[0])]
@@ -109,7 +118,9 @@ def peak_memory(run):
 
 
 def predict(options):
-    print_header("Prediction, float32", "Rows", "Network", "neurode", "onnxruntime", "Ratio", "MB beyond input and output")
+    print_header(
+        "Prediction, float32", "Rows", "Network", "neurode", "onnxruntime", "Ratio", "MB beyond input and output"
+    )
     for case in SMALL_CASES:
         predict_case(case)
 
@@ -118,15 +129,21 @@ def predict_case(case):
     model = regressor(case, solver="adam", max_iter=2).fit(*case.data())
     X = np.random.default_rng(1).standard_normal((1_000_000, case.sizes[0]), np.float32)
     sessions = [onnx_session(model, threads) for threads in {1, os.cpu_count()}]
-    np.testing.assert_allclose(model.predict(X[:99]).ravel(), sessions[0].run(None, {"x": X[:99]})[0].ravel(), atol=1e-4)
+    np.testing.assert_allclose(
+        model.predict(X[:99]).ravel(), sessions[0].run(None, {"x": X[:99]})[0].ravel(), atol=1e-4
+    )
     ours = best_time(lambda: model.predict(X))[0]
     theirs = min(best_time(lambda session=session: session.run(None, {"x": X}))[0] for session in sessions)
     memory = f"{peak_memory(lambda: model.predict(X)):.1f}"
-    print_row("a million, `predict`", case, f"{1e3 * ours:.1f} ms", f"{1e3 * theirs:.1f} ms", f"{theirs / ours:.1f} x", memory)
+    print_row(
+        "a million, `predict`", case, f"{1e3 * ours:.1f} ms", f"{1e3 * theirs:.1f} ms", f"{theirs / ours:.1f} x", memory
+    )
     network, row, feed, calls = model.network_.copy(np.float32), X[0], {"x": X[:1]}, range(10_000)
     ours = best_time(lambda: [network(row) for _ in calls])[0]
     theirs = min(best_time(lambda run=session.run: [run(None, feed) for _ in calls])[0] for session in sessions)
-    print_row("one, calling a `Network`", case, f"{100 * ours:.2f} µs", f"{100 * theirs:.2f} µs", f"{theirs / ours:.1f} x", "")
+    print_row(
+        "one, calling a `Network`", case, f"{100 * ours:.2f} µs", f"{100 * theirs:.2f} µs", f"{theirs / ours:.1f} x", ""
+    )
 
 
 def torch_marquardt(case, X, y, device="cpu", batch=None):
@@ -137,7 +154,9 @@ def torch_marquardt(case, X, y, device="cpu", batch=None):
     torch.manual_seed(0)
     layers = [torch.nn.Linear(before, after) for before, after in zip(case.sizes, case.sizes[1:], strict=False)]
     network = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.Tanh())][:-1]).to(device)
-    module = tlm.training.LevenbergMarquardtModule(network, tlm.loss.MSELoss(), solve_method="cholesky", max_batch_size=batch)
+    module = tlm.training.LevenbergMarquardtModule(
+        network, tlm.loss.MSELoss(), solve_method="cholesky", max_batch_size=batch
+    )
     inputs, targets = torch.from_numpy(X).to(device), torch.from_numpy(y).to(device)
     return lambda: float(module.training_step(inputs, targets)[1])
 
@@ -146,7 +165,14 @@ def marquardt(options):
     import torch
 
     torch.set_num_threads(os.cpu_count())
-    print_header("Levenberg-Marquardt: ms per step", "Network", "neurode", "torch-levenberg-marquardt", "Ratio", "MB at 8,192 and 131,072 rows")
+    print_header(
+        "Levenberg-Marquardt: ms per step",
+        "Network",
+        "neurode",
+        "torch-levenberg-marquardt",
+        "Ratio",
+        "MB at 8,192 and 131,072 rows",
+    )
     for sizes in [(8, 30, 1), (16, 40, 1), (16, 40, 26)]:
         marquardt_case(Case(sizes), steps=30 if sizes[-1] == 1 else 10)
 
@@ -160,7 +186,13 @@ def marquardt_case(case, steps):
     for rows in (8192, 131_072):
         X, y = Case(case.sizes, rows=rows).data()
         memory.append(peak_memory(lambda: model.set_params(max_iter=1).fit(X, y)) - 2 * (X.nbytes + y.nbytes) / 1e6)  # noqa: B023
-    print_row(case, f"{1000 * ours:.3g}", f"{1000 * theirs:.4g}", f"{theirs / ours:.1f} x", f"{memory[0]:.0f}, {memory[1]:.0f}")
+    print_row(
+        case,
+        f"{1000 * ours:.3g}",
+        f"{1000 * theirs:.4g}",
+        f"{theirs / ours:.1f} x",
+        f"{memory[0]:.0f}, {memory[1]:.0f}",
+    )
 
 
 FIRST_FIT = """
@@ -173,7 +205,9 @@ for _ in range(2):
 
 def start_up(options):
     def python(*arguments, **variables):
-        return subprocess.run([sys.executable, *arguments], env=os.environ | variables, check=True, capture_output=True).stdout
+        return subprocess.run(
+            [sys.executable, *arguments], env=os.environ | variables, check=True, capture_output=True
+        ).stdout
 
     print_header("Start-up and memory", "What", "Figure")
     for title, arguments in {

@@ -229,6 +229,13 @@ class Encoding:
             marks[span] |= ((numbers < self.scaling.low) | (numbers > self.scaling.high)).any(axis=1)
         return marks
 
+    def leading_column(self, table: Table) -> Array:
+        """The first numeric column that varies, with 0 for gaps, or zeros if there is none."""
+        varying = [self.numeric[at] for at in np.flatnonzero(self.scaling.high > self.scaling.low)[:1]]
+        if not varying:
+            return np.zeros(table.shape[0])
+        return np.nan_to_num(_numbers(table if isinstance(table, pd.DataFrame) else table[:, varying], varying)[:, 0])
+
     def sources(self) -> Array:
         """The column that each input comes from."""
         text = [at for at, levels in enumerate(self.categories) for _ in levels or ()]

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from neurode.data.splits import fingerprints
 from neurode.engine.cpu import Array
 
 
@@ -33,6 +34,10 @@ class Rows:
     @cached_property
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights[self.index].sum(dtype=np.float64))
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(np.unique(fingerprints(self.targets, fingerprints(self.inputs))[self.index]))
 
     def take(self, positions: Array) -> Self:
         return replace(self, index=self.index[positions])

@@ -16,7 +16,7 @@ import pandas as pd
 
 from neurode.data import fann
 from neurode.data.cells import interpret, looks_numeric
-from neurode.data.columns import match_columns
+from neurode.data.columns import GAP_WORDS, match_columns, tidy
 from neurode.errors import InputError
 from neurode.files import PathLike, reading
 
@@ -114,35 +114,51 @@ def _read_csv(text: str) -> Sheet:
 
 def _table_in(grid: Any) -> Any:
     """Drop what surrounds the table, and name its columns."""
-    filled = np.column_stack([grid[column].str.strip().ne("").to_numpy(bool) for column in grid])
-    counts = filled.sum(axis=1)
-    grid, filled, counts = grid[counts > 0], filled[counts > 0], counts[counts > 0]
-    if not len(grid):
-        raise InputError("it holds only separators.")
-    usual = np.median(counts[:SAMPLE_LINES])
-    top = int(np.argmax(counts > usual / 2))  # a title fills at most half as many cells as a row
-    top += next((skip for skip in range(min(3, len(grid) - top)) if counts[top + skip] >= usual - 1), 0)
-    first, below = grid.iloc[top].str.strip(), grid.iloc[top + 1 : top + SAMPLE_LINES]
-    numeric = [column for column in grid if below[column].map(looks_numeric).sum() > len(below) / 2]
-    counting = first.tolist() in ([str(at + start) for at in range(len(first))] for start in (0, 1))
-    headed = counting or not all(looks_numeric(first[column]) or not first[column] for column in numeric or grid)
-    headed |= bool(numeric) and any(
-        not looks_numeric(first[column])
-        and first[column] not in set(below[column].str.strip())
-        and below[column].nunique() < len(below) / 4
-        for column in grid
-        if column not in numeric
-    )
-    names = first.tolist() if headed else [""] * len(first)
-    rows = np.arange(len(grid)) >= top + headed
-    if headed:
-        rows &= ~grid.eq(grid.iloc[top]).all(axis=1).to_numpy() | counting  # a header repeated further down
-    used = [at for at, name in enumerate(names) if name or filled[rows, at].any()]
+    filled = np.column_stack([grid[column].str.strip(" \t\xa0,;").ne("").to_numpy(bool) for column in grid])
+    grid, filled = grid[filled.any(axis=1)], filled[filled.any(axis=1)]
+    if len(grid) < 2:
+        raise InputError("it needs a header and rows of data, but has no rows.")
+    top = _first_line(filled[:SAMPLE_LINES].sum(axis=1))
+    names = grid.iloc[top].str.strip().where(filled[top], "").tolist()
+    rows = np.arange(len(grid)) >= top
+    if _is_header(names, grid.iloc[top + 1 : top + SAMPLE_LINES]):
+        rows[top] = False
+        if not all(map(looks_numeric, names)):
+            rows &= ~grid.eq(grid.iloc[top]).all(axis=1).to_numpy()  # the header again, further down
+        overlong = rows & filled[:, np.flatnonzero(filled[top])[-1] + 1 :].any(axis=1)
+        if 0 < overlong.sum() < rows.sum() / 2:
+            raise InputError(
+                f"line {grid.index[overlong][0]} has more cells than the header. Quote any cell that holds the separator."
+            )
+    else:
+        names = [""] * len(names)
     if not rows.any():
         raise InputError("it has a header but no rows of data.")
-    table = grid.iloc[rows, used]
-    table.columns = distinct_names([names[at] or f"column {number}" for number, at in enumerate(used, 1)])
-    return table
+    used = [at for at, name in enumerate(names) if name or filled[rows, at].any()]
+    return grid.iloc[rows, used].set_axis(
+        distinct_names([names[at] or f"column {number}" for number, at in enumerate(used, 1)]), axis="columns"
+    )
+
+
+def _first_line(counts: Any) -> int:
+    """Where the table begins, given how many cells of each line are filled. A title fills far fewer than a row."""
+    usual = np.median(counts)
+    top = int(np.argmax(counts > usual / 2))
+    return top + next((skip for skip, count in enumerate(counts[top : top + 3]) if count >= usual - 1), 0)
+
+
+def _is_header(cells: list[str], below: Any) -> bool:
+    """A line is data only if it has numbers, and each of its cells looks like those below it."""
+    if cells == [str(at) for at in range(max(len(cells), 3))] or not any(map(looks_numeric, cells)):
+        return True
+    for cell, column in zip(cells, below, strict=True):
+        if tidy(cell) not in GAP_WORDS and not looks_numeric(cell):
+            others = below[column].str.strip().tolist()
+            if 2 * sum(map(looks_numeric, others)) > len(others) or (
+                cell not in others and 4 * len(set(others)) < len(others)
+            ):
+                return True
+    return False
 
 
 def distinct_names(names: list[str]) -> list[str]:

@@ -126,7 +126,7 @@ class Numbers:
 class Classes:
     """Class labels: an output for each class, or a single one for two classes, or one for each of several labels.
 
-    Outputs follow the order in which the classes first appear, so renaming the classes does not change the model.
+    The outputs are not in the order of the names, so that renaming the classes does not change the model.
     """
 
     names: list[str] | None
@@ -136,7 +136,7 @@ class Classes:
     several: bool = False  # y is a matrix of 0 and 1, with any number of labels in a row
 
     @classmethod
-    def fit(cls, y: Array, names: list[str] | None, declared: Any = None, sort: bool = False) -> Self:
+    def fit(cls, y: Array, names: list[str] | None, declared: Any = None) -> Self:
         if y.ndim == 2 and y.shape[1] > 1:
             return cls(names, np.arange(y.shape[1]), np.arange(y.shape[1]), y.shape[1], several=True)
         seen = pd.unique(y.ravel() if y.dtype.kind in "fiub" else y.ravel().astype(object))
@@ -160,9 +160,20 @@ class Classes:
             raise InputError(
                 f"The target has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Is it an identifier?"
             )
-        draft = cls(names, classes, np.arange(len(classes)), 1 if len(classes) == 2 else len(classes))
-        return (
-            draft if sort else replace(draft, order=pd.unique(np.append(draft.positions(seen), draft.positions(pool))))
+        return cls(names, classes, np.arange(len(classes)), 1 if len(classes) == 2 else len(classes))
+
+    def arranged(self, y: Array, key: Array, weights: Array | None, declared: Any = None) -> Self:
+        """Order the outputs by each class's mean of `key`, and then by first appearance."""
+        if self.several:
+            return self
+        codes, labels = pd.factorize(y)
+        weights = np.ones(len(y)) if weights is None else weights
+        totals = np.bincount(codes, weights)
+        means = np.bincount(codes, weights * key) / np.where(totals > 0, totals, np.nan)
+        seen = self.positions(labels)[np.argsort(means, kind="stable")]
+        return replace(
+            self,
+            order=pd.unique(np.append(seen, self.order if declared is None else self.positions(np.asarray(declared)))),
         )
 
     def positions(self, labels: Array, source: str = "y") -> Array:

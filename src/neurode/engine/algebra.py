@@ -12,8 +12,9 @@ import numpy as np
 
 from neurode.engine.cpu import Array, aligned_zeros, round_up
 from neurode.engine.jit import Pointer, kernel
-from neurode.engine.tape import Tape, run_together
-from neurode.engine.threads import Barrier, Team
+from neurode.engine.lockstep import Lockstep
+from neurode.engine.tape import Tape
+from neurode.engine.threads import Team
 
 THREAD_SIZE = 400  # rows of a matrix for each thread that factors it
 STRIP = 96  # rows or columns of a result that one task works out
@@ -85,8 +86,8 @@ class Cholesky:
         self._size = size = len(matrix)
         self._team, self._band = team, 24 if size < 1000 else 48 if size < 4000 else 192
         self._u, self._ridge, self._failed = self._padded(size), np.zeros(size), np.zeros(1, np.int64)
-        self._tapes = [Tape(np.float64) for _ in range(min(team.size, max(size // THREAD_SIZE, 1)))]
-        self._barrier, self._pivots = Barrier(len(self._tapes)), []
+        self._lockstep = Lockstep(np.float64, min(team.size, max(size // THREAD_SIZE, 1)), team)
+        self._tapes, self._pivots = self._lockstep.tapes, []
         u, rest = self._u, self._padded(self._band)
         for top, bottom in self._bands(0):
             height = bottom - top
@@ -95,14 +96,14 @@ class Cholesky:
                 tape.apply(lambda a: -a, rest[:height, columns], matrix[top:bottom, columns])
                 if top:
                     tape.product(rest[:height, columns], u[:top, top:bottom].T, u[:top, columns], accumulate=True)
-            self._meet()
+            self._lockstep.meet()
             arguments = u[top:, top:], height, u.strides[0] // 8, self._ridge[top:], self._failed
             self._tapes[0].copy(u[top:bottom, top:bottom], rest[:height, top:bottom])
             self._tapes[0].call(_invert_pivot, self._pivots[-1], *arguments)
-            self._meet()
+            self._lockstep.meet()
             for tape, columns in self._shares(bottom):
                 tape.product(u[top:bottom, columns], self._pivots[-1], rest[:height, columns])
-            self._meet()
+            self._lockstep.meet()
 
     def _padded(self, rows: int) -> Array:
         """Rows an odd number of cache lines apart, so that a column does not crowd into a few sets of the cache."""
@@ -116,14 +117,10 @@ class Cholesky:
         starts = range(left, self._size, width)
         return zip(self._tapes, (slice(start, start + width) for start in starts), strict=False)
 
-    def _meet(self) -> None:
-        for tape in self._tapes:
-            tape.meet(self._barrier)
-
     def factor(self, ridge: Array | float) -> None:
         """Raises `numpy.linalg.LinAlgError` if the sum is not positive definite."""
         self._ridge[...], self._failed[0] = ridge, 0
-        run_together(self._tapes, self._barrier, self._team)
+        self._lockstep.run()
         if self._failed[0]:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
 

@@ -25,7 +25,6 @@ from neurode.engine.formulas import Formula, plan_formula
 from neurode.engine.jit import Argument, Kernel, Pointer, kernel
 from neurode.engine.machine import FLUSH_DENORMALS, float_mode, invoke, set_float_mode
 from neurode.engine.product import pair_products, plan_product
-from neurode.engine.threads import Barrier, Team, meet
 
 NARROW = 2  # up to this many columns, moving single numbers beats transposing squares
 
@@ -35,7 +34,7 @@ def _replay(program: Pointer, length: int, cursor: Pointer, request: Pointer) ->
     """A program is a run of calls, each [kernel's address, words in this call, arguments...]."""
     mode = float_mode()
     set_float_mode(mode | FLUSH_DENORMALS)  # fading moments and Gaussian tails would slow late epochs many times over
-    cursor[1], cursor[2], cursor[3] = request[1], 0, request[3]
+    cursor[1], cursor[2], cursor[3] = request[1], request[4], request[3]
     for position in range(request[0], request[1], request[2]):
         cursor[0] = position
         at = 0
@@ -44,6 +43,12 @@ def _replay(program: Pointer, length: int, cursor: Pointer, request: Pointer) ->
             at += program[at + 1]
         cursor[2] += 1
     set_float_mode(mode)
+
+
+@kernel
+def _follow(cursor: Pointer, leader: Pointer) -> None:
+    for at in range(4):
+        cursor[at] = leader[at]
 
 
 class Tape:
@@ -58,7 +63,7 @@ class Tape:
         self._program: list[int] = []
         self._alive: list[object] = []
         self._cursor = aligned_zeros((4,), np.int64)  # position, end, passes made in this run, passes before it
-        self._request = np.array([0, 1, 1, 0])
+        self._request = np.array([0, 1, 1, 0, 0])
 
     def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
         return aligned_zeros(shape, self.dtype if dtype is None else dtype)
@@ -71,9 +76,23 @@ class Tape:
         self._program += [code, len(words) + 2, *words]
         self._alive.append(arguments)
 
-    def run(self, start: int = 0, stop: int = 1, step: int = 1, passes_before: int = 0) -> None:
+    @property
+    def length(self) -> int:
+        return len(self._program)
+
+    @classmethod
+    def spliced(cls, stretches: list[tuple["Tape", int, int]]) -> "Tape":
+        """A tape that plays stretches of others, each given by the other's `length` at its start and end."""
+        whole = cls(stretches[0][0].dtype)
+        for tape in dict.fromkeys(tape for tape, _, _ in stretches):
+            whole.call(_follow, tape._cursor, whole._cursor)
+            whole._alive.append(tape)
+        whole._program += [word for tape, start, stop in stretches for word in tape._program[start:stop]]
+        return whole
+
+    def run(self, start: int = 0, stop: int = 1, step: int = 1, passes_before: int = 0, first_pass: int = 0) -> None:
         """Replay the tape with the cursor at each position of ``range(start, stop, step)``."""
-        self._request[:] = start, stop, step, passes_before
+        self._request[:] = start, stop, step, passes_before, first_pass
         self.replay()
 
     @cached_property
@@ -150,16 +169,3 @@ class Tape:
     def uniform(self, values: Array, seed: int) -> None:
         """Fill `values` from [0, 1), differently on each pass."""
         self.call(chance.uniform, values, values.size, seed, self._cursor)
-
-    def meet(self, barrier: Barrier) -> None:
-        if barrier.parties > 1:
-            self.call(meet, barrier.arrivals, barrier.broken, barrier.parties)
-
-
-def run_together(tapes: list[Tape], barrier: Barrier, team: Team, *request: int) -> None:
-    """Run tapes that meet at `barrier`, each on a thread of its own."""
-    try:
-        team.each(lambda thread: tapes[thread].run(*request), len(tapes))
-    except BaseException:
-        barrier.abort()
-        raise

@@ -6,17 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from typing import Self, TypeVar
 
-import numpy as np
 from joblib import cpu_count
-
-from neurode.engine.cpu import aligned_zeros
-from neurode.engine.jit import Pointer, kernel
-from neurode.engine.machine import give_way, increment, observe
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SPINS = 2000  # about 30 µs of waiting before a thread offers its core to others
 CORES: int = cpu_count()  # honours CPU affinity and container quotas
 
 
@@ -77,28 +71,3 @@ def _pop(items: list[Item]) -> Item | None:
         return items.pop()
     except IndexError:
         return None
-
-
-class Barrier:
-    """A meeting point inside compiled code, for `parties` tapes that run at the same time."""
-
-    def __init__(self, parties: int) -> None:
-        self.parties = parties
-        self.arrivals = aligned_zeros((1,), np.int64)
-        self.broken = aligned_zeros((1,), np.int64)
-
-    def abort(self) -> None:
-        """Release whoever waits, now and from now on, because one party will not come."""
-        self.broken[0] = 1
-
-
-@kernel
-def meet(arrivals: Pointer, broken: Pointer, parties: int) -> None:
-    everyone = (increment(arrivals) // parties + 1) * parties
-    spins = 0
-    while observe(arrivals) < everyone:
-        spins += 1
-        if spins > SPINS:
-            if observe(broken):
-                return
-            give_way()

@@ -14,8 +14,8 @@ import numpy as np
 from neurode.engine import chance
 from neurode.engine.cpu import Array, lanes
 from neurode.engine.formulas import Formula
-from neurode.engine.tape import Tape, run_together
-from neurode.engine.threads import Barrier
+from neurode.engine.lockstep import Lockstep
+from neurode.engine.tape import Tape
 from neurode.network.panel import Panel
 from neurode.network.sums import Sums
 from neurode.training.problem import Problem
@@ -121,7 +121,8 @@ class Batches:
         worthwhile = self._size * len(problem.weights) // THREAD_WORK
         cuts = _panel_cuts(self._size, lanes(dtype), at_least=2 if worthwhile > 1 else 1)
         threads = max(min(problem.team.size, len(cuts), worthwhile), 1)
-        tapes, barrier, panels = [Tape(dtype) for _ in range(threads)], Barrier(threads), []
+        lockstep, panels = Lockstep(dtype, threads, problem.team), []
+        tapes = lockstep.tapes
         for number, (start, stop) in enumerate(cuts):
             seed = problem.member.seed + (number << 32)
             panel = Panel(
@@ -132,15 +133,15 @@ class Batches:
             panel.measure(problem.loss)
             panel.backward(problem.loss, problem.first)
             panels.append(panel)
+        lockstep.meet()
         for tape, pieces in zip(tapes, self._deal_weights(threads), strict=True):
             numbers = tape.zeros(3)
             tape.look_up(numbers, self._table)
-            tape.meet(barrier)
             self._record_learning(tape, panels, pieces, numbers)
-            tape.meet(barrier)
+        lockstep.meet()
 
         def run(start: int, stop: int, step: int) -> Array:
-            run_together(tapes, barrier, problem.team, start, stop, self._size, step)
+            lockstep.run(start, stop, self._size, step)
             return sum((panel.take_losses() for panel in panels[1:]), panels[0].take_losses())
 
         return run

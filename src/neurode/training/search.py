@@ -47,7 +47,6 @@ class Search:
         self._held: list[Rows] = []
         self._tried, self._scout_seconds = len(recipes), 0.0
         self._shares = np.ones(1)
-        self.contrary = False
 
     def scout(self, folds: list[Fold], mix: bool) -> None:
         """Try the recipes and set their shares. Without `mix`, the best takes all."""
@@ -78,7 +77,6 @@ class Search:
             for entrant, scout in zip(self._entrants, scouts, strict=True):
                 entrant.scouts.append(scout)
                 entrant.errors = np.vstack([entrant.errors, Committee.even([scout]).on(held) - held.wanted()])
-            self.contrary |= self._is_contrary()
             self._drop_laggards()
         self._share_out(mix)
 
@@ -93,22 +91,6 @@ class Search:
             sizes = abs(errors).mean(axis=0)  # outliers, which the user's loss plays down, must not make the choice
             errors = errors / np.sqrt(sizes + np.median(sizes) + 1e-12)
         return errors * np.sqrt(self._row_weights())[:, None]
-
-    def _is_contrary(self) -> bool:
-        """Whether some recipe's class answers are reliably the opposite of the truth.
-
-        Noise cannot cause that. It means that near neighbours have opposite classes, as in parity.
-        """
-        wanted = np.concatenate([rows.wanted() for rows in self._held])
-        if not np.isin(wanted, (0, 1)).all() or len(wanted) < 8:
-            return False
-        truth = wanted - wanted.mean(axis=0)
-        answers = np.stack([entrant.errors + wanted for entrant in self._entrants])
-        answers -= answers.mean(axis=1, keepdims=True)
-        correlations = (answers * truth).sum(axis=(1, 2)) / np.sqrt(
-            (answers**2).sum(axis=(1, 2)) * (truth**2).sum() + 1e-300
-        )
-        return bool(correlations.min() < -max(0.5, 3.3 / np.sqrt(len(wanted))))
 
     def _drop_laggards(self) -> None:
         losses = (self._residuals() ** 2).sum(axis=2)

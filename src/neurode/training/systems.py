@@ -64,7 +64,11 @@ def choose_system(problem: Problem, lines: Lines) -> System:
         architecture.size - architecture.offsets[problem.first],
         len(problem.rows) * architecture.outputs,
     )
-    if max(residuals, FEW_WEIGHTS) < weights and residuals <= MAX_UNKNOWNS and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS:
+    if (
+        max(residuals, FEW_WEIGHTS) < weights
+        and residuals <= MAX_UNKNOWNS
+        and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS
+    ):
         return RowSpace(problem, lines)
     if weights <= MAX_UNKNOWNS:
         return WeightSpace(problem, lines)
@@ -140,7 +144,8 @@ class RowSpace(System):
         for layer, free in enumerate(architecture.split(problem.free)):
             for pattern in np.unique(free, axis=0) if free.any() else ():
                 same, units = np.flatnonzero((free == pattern).all(axis=1)), np.flatnonzero(pattern)
-                self._blocks.append(_Block(layer, same, units, places[layer][np.ix_(same, units)]))
+                if len(units):
+                    self._blocks.append(_Block(layer, same, units, places[layer][np.ix_(same, units)]))
 
     def linearise(self, ridge: Array) -> None:
         count = len(self.problem.rows)

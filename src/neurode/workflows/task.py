@@ -1,5 +1,6 @@
 """What a table asks for: which columns are inputs and targets, and whether to regress or to classify."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from neurode.errors import InputError, listing, unknown
 
 TASKS = ("regression", "classification")
 FEW_CODES, MANY_CODES = 10, 50  # whole numbers are classes up to the first count, or the second if evenly spread
+_IDENTIFIER = re.compile(r"(^|[ _])id$|^(index|row|rownames|no\.?|nr\.?|#|column 1|unnamed: 0)$")
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,9 @@ def useful_inputs(frame: Any, remarks: list[str]) -> list[str]:
     empty = [name for name in frame if frame[name].isna().all()]
     texts = frame.select_dtypes(exclude="number")
     unique = [name for name in texts if frame[name].nunique() > max(0.5 * frame[name].count(), 20)]
+    unique += [
+        name for name in frame if name not in texts and _IDENTIFIER.search(tidy(name)) and _counts_rows(frame[name])
+    ]
     if empty:
         remarks.append(f"Left out as empty: {listing(empty)}.")
     if unique:
@@ -111,6 +116,10 @@ def useful_inputs(frame: Any, remarks: list[str]) -> list[str]:
             " ".join(["No column is left to predict from.", *remarks, "Add columns of numbers or categories."])
         )
     return inputs
+
+
+def _counts_rows(column: Any) -> bool:
+    return bool(len(column) > 20 and column.is_unique and (column % 1 == 0).all())
 
 
 def as_known(labels: Any, classes: Array) -> Array:

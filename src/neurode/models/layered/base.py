@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 
 from neurode.data.encoding import Encoding, Table, as_table, float_type
@@ -37,7 +36,7 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
         """The layers, as far as the user has named them."""
 
     @abstractmethod
-    def _new_targets(self, batch: Batch, shape: Shape, classes: Any) -> Numbers | Classes: ...
+    def _new_targets(self, batch: Batch, encoding: Encoding, shape: Shape, classes: Any) -> Numbers | Classes: ...
 
     @abstractmethod
     def _ending(self, targets: Any, shape: Shape) -> tuple[Dense, str]:
@@ -102,7 +101,7 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
             robust = searches(self, open_ended) and not shape.named and self.scale
             encoding = Encoding.fit(batch.table, batch.weights, robust, declared=open_ended)
             encoding = encoding if self.scale else replace(encoding, scaling=encoding.scaling.unscaled())
-            targets = self._new_targets(batch, shape, classes)
+            targets = self._new_targets(batch, encoding, shape, classes)
         output, loss = self._ending(targets, shape)
         if shape.network is not None and shape.network.inputs != encoding.width:
             raise InputError(f"The network has {shape.network.inputs} inputs, but the table needs {encoding.width}.")

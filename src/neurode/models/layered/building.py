@@ -23,6 +23,7 @@ from neurode.training.search import Fold, Search
 
 FEWEST_TO_CHOOSE = 10  # distinct rows
 FEWEST_TO_STOP_EARLY = 300  # rows; a tenth of fewer is too noisy to stop by
+MOST_BITS = 12  # of a truth table
 MOST_HELD_OUT = 20_000
 ENOUGH_HELD_OUT = 1_000  # more folds are added until about this many rows have been held out
 WORK_PER_SECOND = 3e10  # rows times weights on one core; only used to fit a search into `max_time`
@@ -107,6 +108,8 @@ class Builder:
             or self.parameters.validation_fraction == 0
         ):
             return self._by_heart("Too few rows are distinct to hold any out, so the table was learned whole.")
+        if self.validation is None and _is_truth_table(self.rows):
+            return self._by_heart("The table lists every possible input once, so it was learned whole.")
         return self._by_search(recipes)
 
     def _count(self, usual: int) -> int:
@@ -179,10 +182,6 @@ class Builder:
         control.expect((len(recipes) * len(folds) + count) * (1 + self.session.restarts))
         search = Search(self.session, recipes, stop_early=not is_auto(self.parameters.early_stopping))
         search.scout(folds, mix=count > 1)
-        if search.contrary and not control.reason():
-            return self._by_heart(
-                "Held-out rows got the opposite of their class, as in parity, so the table was learned whole."
-            )
         sharpness, intervals = self._calibration(search.trials)
         control.expect(count * (1 + self.session.restarts))
         committee = search.refit(self.rows, count, exact)
@@ -229,6 +228,22 @@ class Builder:
         sharpness, intervals = self._calibration(trials)
         built.committee.sharpen(sharpness)
         return replace(built, intervals=intervals)
+
+
+def _is_truth_table(rows: Rows) -> bool:
+    """Whether the rows give one class, or one of two values, for every combination of some two-valued inputs.
+
+    No new row can then differ from all of them, so there is nothing that holding rows out could measure.
+    """
+    width = rows.inputs.shape[1]
+    if width > MOST_BITS or len(rows) < 2**width:
+        return False
+    sample = next(rows.dense_blocks(1 << 18))
+    columns = [*sample.T, *(() if rows.classes else rows.targets[rows.index].T)]
+    return (
+        all(len(np.unique(column)) == 2 for column in columns)
+        and len(np.unique(sample, axis=0)) == rows.distinct == 2**width
+    )
 
 
 def _counted(committee: Committee) -> str:

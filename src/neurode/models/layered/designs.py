@@ -115,11 +115,25 @@ def portfolio(size: Size, activation: Any = None, dropout: float | None = None) 
     waves = min(max(64 // max(size.numeric, 1), 2), 6)
     periodic = (Periodic(waves, 2.5, min(size.numeric, 128)),) if size.numeric else ()
     designs = [
-        Design("Adam with periodic inputs and dropout, for steps and noise", (*periodic, *dropped), adam(size, widths, 0.1), stretch),
-        Design("Adam with light decay, for smooth detail", plain, adam(size, widths, 0.12, slow=1 if size.rows >= LARGE else 2), stretch),
+        Design(
+            "Adam with periodic inputs and dropout, for steps and noise",
+            (*periodic, *dropped),
+            adam(size, widths, 0.1),
+            stretch,
+        ),
+        Design(
+            "Adam with light decay, for smooth detail",
+            plain,
+            adam(size, widths, 0.12, slow=1 if size.rows >= LARGE else 2),
+            stretch,
+        ),
         Design("Adam with input scales, for few useful inputs", (Scale(), *plain), adam(size, widths, 0.4)),
         Design("Adam with periodic inputs, for sharp detail", (*periodic, *plain), adam(size, widths, 0.08), stretch),
-        Design("Adam with input scales and periodic inputs, for thresholds", (Scale(), *periodic, *dropped), adam(size, widths, 0.3)),
+        Design(
+            "Adam with input scales and periodic inputs, for thresholds",
+            (Scale(), *periodic, *dropped),
+            adam(size, widths, 0.3),
+        ),
     ]
     if size.rows < SMALL:
         designs.insert(2, Design("Adam with heavy decay, for much noise", plain, adam(size, widths, 1.5)))
@@ -127,6 +141,10 @@ def portfolio(size: Size, activation: Any = None, dropout: float | None = None) 
         del designs[2]
     if size.affords_bayes(size.second_order_widths) and not dropout:
         designs.append(bayes(stack(size.second_order_widths, activation or "tanh"), first_ridge=0.1))
+    if size.rows < SMALL and size.affords_bayes(()):
+        designs.append(
+            Design("a linear model, for very much noise", (), {"solver": "bayes", "max_iter": 18, "first_ridge": 10.0})
+        )
     return designs
 
 

@@ -99,9 +99,9 @@ class Planner:
         hidden = (
             self._hidden("adam")
             if self.shape.named
-            else designs.stack((64, 64), self.shape.activation or "silu", self.shape.dropout or 0)
+            else designs.stack((64, 64), self.shape.activation or "relu", self.shape.dropout or 0)
         )
-        settings = designs.adam(self.size, (64, 64), 0.002) | {"smoothing": 0.0}
+        settings = designs.adam(self.size, (64, 64), 0.002, slow=3) | {"smoothing": 0.0}
         return self._recipe(Design("Adam with almost no decay", hidden, settings))
 
     def check_same_layers(self, network: Network) -> None:
@@ -182,8 +182,14 @@ class Planner:
     def _recipe(self, design: Design) -> Recipe:
         settings = self._named(Settings(loss=self.loss, **design.settings))
         longest = int(settings.max_iter * design.stretch)
-        if not is_auto(self.parameters.max_iter) and (most := int(self.parameters.max_iter)) < longest * settings.passes:
-            settings, longest = replace(settings, max_iter=min(settings.max_iter * settings.passes, most), passes=1), most
+        if (
+            not is_auto(self.parameters.max_iter)
+            and (most := int(self.parameters.max_iter)) < longest * settings.passes
+        ):
+            settings, longest = (
+                replace(settings, max_iter=min(settings.max_iter * settings.passes, most), passes=1),
+                most,
+            )
         return Recipe(
             design.name,
             self._network(design.hidden, settings.solver),

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from neurode.data.encoding import float_type
+from neurode.data.encoding import Encoding, float_type
 from neurode.data.targets import Classes, Numbers
 from neurode.engine.cpu import Array
 from neurode.errors import InputError, listing
@@ -50,7 +50,7 @@ class Regressor(RegressorMixin, Layered):
         assert isinstance(self._fitted.targets, Numbers)
         return self._fitted.targets
 
-    def _new_targets(self, batch: Batch, shape: Shape, classes: Any) -> Numbers:
+    def _new_targets(self, batch: Batch, encoding: Encoding, shape: Shape, classes: Any) -> Numbers:
         loss = "squared" if is_auto(self.loss) else Loss.of(self.loss).name
         targets = Numbers.fit(
             batch.y,
@@ -135,8 +135,10 @@ class Classifier(ClassifierMixin, Layered):
         weights = np.ones(len(batch.y)) if batch.weights is None else batch.weights
         return replace(batch, weights=weights * _class_weights(self.class_weight, batch.y, weights))
 
-    def _new_targets(self, batch: Batch, shape: Shape, classes: Any) -> Classes:
-        targets = Classes.fit(batch.y, batch.target_names, classes, sort=shape.network is not None)
+    def _new_targets(self, batch: Batch, encoding: Encoding, shape: Shape, classes: Any) -> Classes:
+        targets = Classes.fit(batch.y, batch.target_names, classes)
+        if shape.network is None:
+            targets = targets.arranged(batch.y, encoding.leading_column(batch.table), batch.weights, classes)
         if isinstance(self.class_weight, dict):
             targets.positions(np.array(list(self.class_weight), object), "class_weight")
         two_outputs = targets.outputs == 1 and shape.network is not None and shape.network.outputs == 2

@@ -44,7 +44,10 @@ class Marquardt(Solver):
         self.system.linearise(self.ridge + damping)
         self.adapt()
         ridge, weights = self.ridge[self.lines.of_free], self.weights[free]
-        value, gradient = self.losses.sum() + 0.5 * dot(ridge * weights, weights), self._gradient[free] + ridge * weights
+        value, gradient = (
+            self.losses.sum() + 0.5 * dot(ridge * weights, weights),
+            self._gradient[free] + ridge * weights,
+        )
         trial = self.weights.copy()
         while damping <= MOST_DAMPING * rows:
             with suppress(np.linalg.LinAlgError):  # a singular matrix is one more reason to raise the damping
@@ -77,7 +80,10 @@ class Bayes(Marquardt):
         super().begin()
         problem = self.problem
         self._least = self.ridge + 1e-12 * problem.rows.total_weight
-        self.ridge = problem.state("ridge", self.ridge + self.settings.first_ridge)
+        # A repeated measurement that agrees to the last digit is a copy, and no further evidence.
+        self._observations = len(problem.rows) if problem.loss.by_net else problem.rows.distinct
+        self._copies = problem.rows.total_weight / self._observations
+        self.ridge = problem.state("ridge", self.ridge + self.settings.first_ridge * self._copies)
         self._effective = problem.state("effective", float(problem.free.sum()))
         first = self.lines.starts[problem.first]
         self._inputs = slice(first, first + problem.architecture.widths[problem.first])
@@ -93,9 +99,9 @@ class Bayes(Marquardt):
         determined = np.maximum(self.system.determined(self.ridge), 0)
         squares = self.lines.total(self.weights[problem.free] ** 2)
         self._effective[...] = effective = determined.sum()
-        noise = 1.0
+        noise = self._copies
         if not problem.loss.by_net:
-            targets = problem.rows.total_weight * problem.rows.outputs
+            targets = self._observations * problem.rows.outputs
             noise = 2 * self.losses.sum() / max(targets - effective, 0.05 * targets)
         variance = np.full(self.lines.count, (squares.sum() + 1e-9) / (effective + 1e-9))
         variance[self._inputs] = ((squares + variance) / (determined + 1))[self._inputs]

@@ -1,0 +1,106 @@
+"""What every kind of model must do. A new kind joins by its row in the catalogue."""
+
+import pickle
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from judges import curve, sectors
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+import neurode as nd
+from neurode.catalog import KINDS
+
+TASKS = {"regression": curve(120, noise=0.1), "classification": sectors(120)}
+
+
+@pytest.fixture(scope="module", params=KINDS, ids=lambda kind: kind.name)
+def case(request):
+    X, y = TASKS[request.param.task]
+    return request.param.load()(random_state=0).fit(X, y), X, y
+
+
+def answers(model, X):
+    return getattr(model, "predict_proba", model.predict)(X)
+
+
+def test_it_is_public_and_learns(case):
+    model, X, y = case
+    assert getattr(nd, type(model).__name__) is type(model)
+    assert model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_same_seed_gives_the_same_model_on_any_number_of_threads(case, threads):
+    model, X, y = case
+    np.testing.assert_array_equal(answers(clone(model).set_params(n_jobs=threads).fit(X, y), X), answers(model, X))
+
+
+def test_save_load_and_pickle_keep_everything(case, tmp_path):
+    model, X, _ = case
+    nd.save(model, tmp_path / "first.nrd")
+    for twin in (nd.load(tmp_path / "first.nrd"), pickle.loads(pickle.dumps(model))):
+        assert twin.get_params() == model.get_params()
+        np.testing.assert_array_equal(answers(twin, X), answers(model, X))
+        nd.save(twin, tmp_path / "second.nrd")
+        assert (tmp_path / "second.nrd").read_bytes() == (tmp_path / "first.nrd").read_bytes()
+
+
+def test_predicting_changes_nothing_and_is_safe_in_threads(case):
+    model, X, _ = case
+    before, X = pickle.dumps(model), X.copy()
+    X.flags.writeable = False
+    with ThreadPoolExecutor(8) as pool:
+        parts = list(pool.map(lambda rows: answers(model, rows), np.array_split(X, 50)))
+    np.testing.assert_array_equal(np.concatenate(parts), answers(model, X))
+    assert pickle.dumps(model) == before
+
+
+def test_fitting_leaves_the_process_and_the_data_as_they_were(case):
+    model, X, y = case
+
+    def state():
+        return np.geterr(), list(warnings.filters), pickle.dumps((np.random.get_state(), X, y))  # noqa: NPY002
+
+    before = state()
+    clone(model).set_params(random_state=None).fit(X, y)
+    assert state() == before
+
+
+def spoiled(array, value):
+    array = array.astype(float)
+    array.flat[3] = value
+    return array
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda X, y: (X, spoiled(y, np.nan)), "NaN.*row 3"),
+        (lambda X, y: (X, spoiled(y, np.inf)), "infinity.*row 3"),
+        (lambda X, y: (spoiled(X, np.inf), y), "Column . of X contains infinity"),
+        (lambda X, y: (X[:0], y[:0]), "must have rows"),
+        (lambda X, y: (pd.DataFrame(X[:0]), y[:0]), "must have rows"),
+        (lambda X, y: (X[:, 0], y), "Reshape"),
+        (lambda X, y: (X[:, :, None], y), "dim 3"),
+        (lambda X, y: (X, y[1:]), "120 rows but y has 119"),
+        (lambda X, y: ([[1, 2], [3]], y[:2]), "different lengths"),
+    ],
+)
+def test_bad_input_to_fit_is_named(case, spoil, cause):
+    model, X, y = case
+    with pytest.raises(nd.InputError, match=cause):
+        clone(model).fit(*spoil(X, y))
+
+
+def test_bad_input_to_predict_is_named(case):
+    model, X, _ = case
+    with pytest.raises(nd.InputError, match="X has 1 features"):
+        model.predict(X[:, :1])
+    with pytest.raises(nd.InputError, match="infinity"):
+        model.predict(spoiled(X, -np.inf))
+    with pytest.raises(NotFittedError):
+        clone(model).predict(X)

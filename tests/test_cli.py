@@ -1,0 +1,184 @@
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from judges import curve, sectors
+from sklearn import metrics
+
+import neurode as nd
+from neurode.cli import main
+
+QUICK = "--set solver=lm --set hidden_layer_sizes=8 --set max_iter=30"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    X, y = curve(300, noise=0.05)
+    pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y).to_csv("curve.csv", index=False)
+    X, y = sectors(300)
+    pd.DataFrame(X, columns=["a", "b"]).assign(y=np.array(["x", "y", "z"])[y]).to_csv("sectors.csv", index=False)
+
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["neurode", *command.split()])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        out, run.errors = capsys.readouterr()
+        assert caught.value.code == status, run.errors
+        return json.loads(out) if "--json" in command else out
+
+    return run
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text))
+
+
+def test_help_and_import_load_nothing_heavy():
+    script = "import sys, neurode, neurode.cli; assert not {'numpy', 'pandas', 'numba', 'sklearn'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_demo_beats_the_linear_model(run):
+    lines = [line.split() for line in run("demo").splitlines()]
+    ours, linear = (
+        next(float(words[-2][:-1]) for words in lines if words[:1] == [name]) for name in ("neurode", "linear")
+    )
+    assert ours > linear > 90
+
+
+def test_regression_from_file_to_predictions(run):
+    report = run("train curve.csv --target Y --json")
+    assert (report["task"], report["rows"], report["features"], report["measured_rows"]) == ("regression", 300, 3, 60)
+    assert (
+        report["metrics"]["rmse"]
+        < 0.1
+        < report["baselines"]["linear"]["rmse"]
+        < report["baselines"]["constant"]["rmse"]
+    )
+    data = pd.read_csv("curve.csv")
+    data[["y", "c", "a", "b"]].to_csv("other.csv", index=False, sep=";", decimal=",")
+    rows = table(run("predict curve.nrd other.csv --interval 0.9"))
+    assert list(rows) == ["y", "c", "a", "b", "prediction", "low", "high"]
+    np.testing.assert_allclose(rows["prediction"], nd.load("curve.nrd").predict(data), atol=1e-6)
+    y, guess = data["y"], rows["prediction"]
+    expected = {
+        "rmse": metrics.root_mean_squared_error(y, guess),
+        "mae": metrics.mean_absolute_error(y, guess),
+        "r2": metrics.r2_score(y, guess),
+    }
+    assert run("evaluate curve.nrd curve.csv --json")["metrics"] == pytest.approx(expected, abs=1e-6)
+    assert "held-out rows" in run("info curve.nrd")
+
+
+def test_classification_figures_match_scikit_learn(run):
+    text = run(f"train sectors.csv --target y {QUICK}")
+    assert all(
+        words in text
+        for words in ["the target is text", "recall", "constant guess", "refitted on all 300 rows", "matter most"]
+    )
+    data = pd.read_csv("sectors.csv").assign(a=lambda frame: frame["a"] + 0.5)
+    data.to_csv("new.csv", index=False)
+    rows, figures = (
+        table(run("predict sectors.nrd new.csv --probabilities")),
+        run("evaluate sectors.nrd new.csv --json")["metrics"],
+    )
+    assert figures["accuracy"] == metrics.accuracy_score(rows["y"], rows["prediction"]) < 1
+    assert figures["confusion"]["counts"] == metrics.confusion_matrix(rows["y"], rows["prediction"]).tolist()
+    assert list(figures["recall"].values()) == pytest.approx(
+        metrics.recall_score(rows["y"], rows["prediction"], average=None)
+    )
+    assert figures["roc_auc"] == pytest.approx(
+        metrics.roc_auc_score(rows["y"], rows.filter(like="probability"), multi_class="ovr"), abs=1e-3
+    )
+
+
+def test_the_error_is_honest_about_repeated_rows_and_groups(run):
+    random, groups = np.random.default_rng(0), np.arange(800) // 8
+    frame = pd.DataFrame(random.normal(size=(100, 9))[groups]).add_prefix("x").assign(patient=groups)
+    frame.drop(columns="patient").to_csv("repeats.csv", index=False)
+    frame.assign(x1=frame["x1"] + 0.001 * random.normal(size=800)).to_csv("groups.csv", index=False)
+    learner = f"--target x0 {QUICK} --set early_stopping=false --json"
+    assert run(f"train groups.csv --ignore patient {learner}")["metrics"]["r2"] > 0.8
+    assert run(f"train groups.csv --group patient {learner}")["metrics"]["r2"] < 0.1
+    assert run(f"train repeats.csv {learner}")["metrics"]["r2"] < 0.1
+
+
+def test_test_rows_take_no_part_in_training(run):
+    pd.read_csv("curve.csv")[:50].mul(100).to_csv("wild.csv", index=False)
+    first, second = (run(f"train curve.csv --target y --test {name}.csv --json {QUICK}") for name in ("wild", "curve"))
+    assert "300 of the test rows have the same inputs" in run.errors
+    assert (first["measured_rows"], first["model_file"], second["model_file"]) == (50, "curve.nrd", "curve-2.nrd")
+    np.testing.assert_array_equal(*(nd.load(report["model_file"]).network_.weights for report in (first, second)))
+
+
+def test_xor_is_learned_whole_and_labelled_so(run):
+    Path("xor.data").write_text("4 2 1\n0 0\n0\n0 1\n1\n1 0\n1\n1 1\n0\n")
+    assert "training error" in run("train xor.data")
+    assert table(run("predict xor.nrd xor.data"))["prediction"].tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("targets", "task", "columns"),
+    [
+        (lambda a: {"p": a, "q": a**2}, "regression", ["prediction_p", "prediction_q"]),
+        (lambda a: {"p": 1 * (a > 0), "q": 1 * (a > 1)}, "classification", ["prediction_p", "prediction_q"]),
+        (lambda a: {"p": 1 * (a > 0), "q": 1 * (a <= 0)}, "classification", ["prediction"]),
+    ],
+)
+def test_several_targets(run, targets, task, columns):
+    frame = pd.read_csv("curve.csv")[["a", "b"]]
+    frame.assign(**targets(frame["a"])).to_csv("two.csv", index=False)
+    assert task in run(f"train two.csv --target p,q {QUICK}")
+    figures = run("evaluate two.nrd two.csv --json")["metrics"]
+    assert figures.get("r2", figures.get("accuracy")) > 0.95
+    assert list(table(run("predict two.nrd two.csv")))[4:] == columns
+
+
+def test_predict_keeps_cells_as_text_and_counts_strange_rows(run):
+    run(f"train sectors.csv --target y {QUICK}")
+    Path("new.csv").write_text("=id,a,b,prediction\n007,-1.50,1,@SUM(A1)\n008,99,,-2+3\n")
+    run("predict sectors.nrd new.csv --out out.csv")
+    rows = [line.split(",")[:4] for line in Path("out.csv").read_text().splitlines()]
+    assert rows == [["'=id", "a", "b", "prediction"], ["007", "-1.50", "1", "'@SUM(A1)"], ["008", "99", "", "'-2+3"]]
+    assert "1 of 2 rows lie outside" in run.errors
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train curve.csv", "--target. The columns are 'a'"),
+        ("train curve.csv --target z", "no column 'z'"),
+        ("train none.csv --target y", "Cannot read none.csv"),
+        ("train curve.csv --target y --set solvr=lm", "Did you mean 'solver'"),
+        ("train curve.csv --target y --set solver", "NAME=VALUE"),
+        ("train curve.csv --target y --model forest", "Unknown model"),
+        ("train curve.csv --target y --out curve.csv", "overwrite an input"),
+        ("train curve.csv --target y --out no/m.nrd", "does not exist"),
+        ("train curve.csv --target y --set solver=sgd --set learning_rate_init=9", "diverged"),
+        ("train sectors.csv --target y --task regression", "should hold numbers"),
+        ("train curve.csv --target y --bogus", "No such option"),
+        ("predict curve.csv curve.csv", "not a neurode model"),
+    ],
+)
+def test_a_mistake_is_one_message_and_status_2(run, command, cause):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert run(command, status=2) == ""
+    assert cause in run.errors
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_real_tables(run, shared_data):
+    assert (
+        run(f"train {shared_data}/classification/penguins.csv --target target --out m.nrd --json")["metrics"][
+            "accuracy"
+        ]
+        > 0.95
+    )
+    soybean = shared_data / "fann" / "soybean"
+    assert run(f"train {soybean}.train --test {soybean}.test --out m.nrd --json")["metrics"]["accuracy"] > 0.88
