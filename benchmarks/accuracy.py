@@ -29,7 +29,7 @@ def predict_realmlp(kind, X, y, X_test):
     import pytabkit
 
     logging.disable(logging.WARNING)
-    text = {name: "category" for name in X.select_dtypes(exclude="number")}
+    text = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
     X, X_test = (frame.fillna(X.median(numeric_only=True)).astype(text) for frame in (X, X_test))
     model = getattr(pytabkit, f"RealMLP_TD_{kind}")(random_state=0, device="cpu", n_threads=os.cpu_count())
     return model.fit(X, y.to_numpy()).predict(X_test)

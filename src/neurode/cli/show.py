@@ -90,9 +90,10 @@ def _details(metrics: Facts) -> None:
 
 def _error(facts: Facts) -> None:
     where = {
-        "held-out rows": f"on {facts['measured_rows']:,} held-out rows, which took no part in training or in any choice:",
+        "held-out rows": f"on {facts['measured_rows']:,} held-out rows, which took no part in training or in any "
+        "choice:",
         "test file": f"on the {facts['measured_rows']:,} rows of the test file:",
-        "training rows": "Too few rows are distinct to hold any out, so this is training error. New rows may do worse:",
+        "training rows": "Too few distinct rows to hold any out, so this is training error. New rows may do worse:",
     }
     field("Error", where[facts["measured_on"]])
     baselines = facts["baselines"]

@@ -36,7 +36,7 @@ def as_table(X: Any, allow_empty: bool = False) -> Table:
         if hasattr(X, "columns") and hasattr(X, "to_pandas"):  # Polars and Arrow
             X = X.to_pandas()
         else:
-            X = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else _as_array(X)
+            X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else _as_array(X)
     if X.ndim != 2 or X.shape[1] == 0 or not (X.shape[0] or allow_empty):
         try:
             check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)

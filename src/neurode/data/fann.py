@@ -1,4 +1,4 @@
-"""FANN's data files: the numbers of pairs, inputs and outputs, then each pair's values, separated by any white space."""
+"""FANN's data files: the counts of pairs, inputs and outputs, then all the values, separated by white space."""
 
 import re
 from typing import Any

@@ -128,7 +128,8 @@ def _table_in(grid: Any) -> Any:
         overlong = rows & filled[:, np.flatnonzero(filled[top])[-1] + 1 :].any(axis=1)
         if 0 < overlong.sum() < rows.sum() / 2:
             raise InputError(
-                f"line {grid.index[overlong][0]} has more cells than the header. Quote any cell that holds the separator."
+                f"line {grid.index[overlong][0]} has more cells than the header. Quote any cell that holds the "
+                "separator."
             )
     else:
         names = [""] * len(names)

@@ -44,7 +44,7 @@ def _refuse(marks: Array | None, what: str) -> None:
 
 
 def target_names(y: Any) -> list[str] | None:
-    names = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
+    names: list[Any] = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
     return names if all(isinstance(name, str) for name in names) else None
 
 
@@ -182,7 +182,8 @@ class Classes:
         if (positions < 0).any():
             strange = pd.unique(labels[positions < 0].astype(object)).tolist()
             raise InputError(
-                f"{source} has labels that are not among the model's classes: {listing(strange)}. It knows {listing(self.classes.tolist())}."
+                f"{source} has labels that are not among the model's classes: {listing(strange)}. It knows "
+                f"{listing(self.classes.tolist())}."
             )
         return positions
 
@@ -190,7 +191,8 @@ class Classes:
         if self.several:
             if y.shape[1:] != (self.outputs,) or not np.isin(y, (0, 1)).all():
                 raise InputError(
-                    f"Unknown label type: with several columns, y must hold only 0 and 1, in {self.outputs} columns. Otherwise train a classifier for each."
+                    f"Unknown label type: with several columns, y must hold only 0 and 1, in {self.outputs} columns. "
+                    "Otherwise train a classifier for each."
                 )
             return np.ascontiguousarray(y, dtype)
         if y.ndim > 1:

@@ -39,7 +39,7 @@ def matmul(a: Array, b: Array, team: Team) -> Array:
 
 @kernel
 def _invert_pivot(out: Pointer, block: Pointer, size: int, down: int, ridge: Pointer, failed: Pointer) -> None:
-    """Given −A in `block`, set `out` to −U⁻ᵀ, where UᵀU = A + diag(ridge). Row operations on [A | I] leave [U | U⁻ᵀ]."""
+    """Given −A in `block`, set `out` to −U⁻ᵀ, where UᵀU = A + diag(ridge). It reduces [A | I] to [U | U⁻ᵀ]."""
     for row in range(size):
         for column in range(size):
             out[row * size + column] = -1.0 if row == column else 0.0

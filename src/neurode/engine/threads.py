@@ -23,7 +23,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 class Team:
-    """Threads that last for one job, so that none outlives it or is inherited by a fork. They start when first needed."""
+    """Threads that last for one job, so that none outlives it or is inherited by a fork. They start on demand."""
 
     def __init__(self, size: int = 1) -> None:
         self.size = size

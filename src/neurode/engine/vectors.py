@@ -1,6 +1,6 @@
 """Python objects whose arithmetic writes LLVM IR, so that vector kernels read as ordinary loops and formulas.
 
-The IR is generic: LLVM turns it into AVX-512, AVX2 or NEON. This is the only module that spells out vector instructions.
+The IR is generic: LLVM turns it into AVX-512, AVX2 or NEON. No other module spells out vector instructions.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -55,14 +55,16 @@ def load_with_notes(path: PathLike) -> tuple[Any, dict[str, Any]]:
         content += file.read(size - 1) if plausible and size else b""
         if not plausible or f'"{KEY}"'.encode() not in content:
             raise ModelFileError(
-                f"{path} is not a neurode model file, or its start is damaged. Model files come from `neurode train` or `neurode.save`."
+                f"{path} is not a neurode model file, or its start is damaged. Model files come from `neurode train` "
+                "or `neurode.save`."
             )
         content += file.read()
     try:
         document = json.loads(json.loads(content[8 : 8 + size])["__metadata__"][KEY])
         if document["format"] > FORMAT:
             raise ModelFileError(
-                f"{path} has format {document['format']}, from a newer neurode ({document.get('version')}). This version, "
+                f"{path} has format {document['format']}, from a newer neurode ({document.get('version')}). This "
+                "version, "
                 f"{__version__}, reads up to format {FORMAT}. Upgrade neurode to open it."
             )
         signature = _SIGNATURE.search(content)

@@ -31,6 +31,8 @@ def flatten(value: Any, arrays: dict[str, Array]) -> Any:
         return dict(zip(mapping, each(mapping.values()), strict=True))
 
     name = type(value).__name__
+    if value is np.float32 or value is np.float64:
+        return np.dtype(value).name
     match value:
         case np.generic() if value.dtype.kind in "fiubU":
             return flatten(value.item(), arrays)
@@ -53,8 +55,6 @@ def flatten(value: Any, arrays: dict[str, Array]) -> Any:
             return {"type": "layer", "text": str(value)}
         case Activation() | np.dtype():
             return str(value)
-        case type() if issubclass(value, np.floating):
-            return value.__name__
         case Network():
             return {"type": name, "fields": fields(value.__getstate__())}
         case _ if name in _RECORDS:

@@ -101,7 +101,7 @@ class Curvature:
     def _group_tiles(self) -> Iterator[list[_Tile]]:
         """Each group repeats the passes through the network, so it is made large enough to dwarf them."""
         enough = 20 * (1 + self._architecture.outputs) * self._architecture.size + 100_000
-        group, size = [], 0
+        group, size = list[_Tile](), 0
         for layers, (inputs, deltas) in self._pairs.items():
             for delta_piece, input_piece in product(deltas.pieces(TILE[1]), inputs.pieces(TILE[0])):
                 if size >= enough:

@@ -24,7 +24,7 @@ def numbers(values: ArrayLike, what: str) -> Array:
 
 
 def shaped(values: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
-    """`values` as finite numbers of the given shape. One number stands for all, and axes of length 1 may be left out."""
+    """`values` as finite numbers of the given shape. One number stands for all, and axes of 1 may be left out."""
     array = numbers(values, what)
     if array.ndim and np.squeeze(array).shape != tuple(size for size in shape if size != 1):
         raise InputError(f"{what} must have shape {shape}, not {array.shape}.")

@@ -57,7 +57,7 @@ class Batches:
         self._run = self._record_large() if large else self._record_small()
 
     def epoch(self, rates: Callable[[int], tuple[Array, Array]], step: int) -> Array:
-        """`rates` gives the rate and the shrinkage for each of so many next steps. Ends early if training should stop."""
+        """`rates` gives the rate and the shrinkage for each of so many next steps. A stop ends it early."""
         problem, order, member = self._problem, self._order, self._problem.member
         if self._shuffled:
             chance.shuffle(order, self._index, len(order), member.seed, member.history.epochs)

@@ -29,6 +29,9 @@ class Recipe:
     longest: int = 0  # epochs for the members that see all rows, if more than `max_iter` promise to help
     keep_weights: bool = False  # the user gave them, so each member's first attempt starts from them
 
+    def work(self, rows: int) -> int:
+        return rows * self.network.weights.size * self.settings.max_iter * self.settings.passes
+
     def member(self, seed: int, *path: int, attempt: int = 0) -> Member:
         """The member at `path`, which tells it from all others made from `seed`."""
         own = int(np.random.SeedSequence(seed, spawn_key=(*path, attempt)).generate_state(1)[0])

@@ -37,7 +37,8 @@ class History:
         return len(self.training)
 
     def __str__(self) -> str:
-        return f"Stopped after {self.epochs} epochs because {STOP_REASONS[self.stop_reason]}; kept epoch {self.best_epoch}."
+        reason = STOP_REASONS.get(self.stop_reason, "it has not begun")
+        return f"Stopped after {self.epochs} epochs because {reason}; kept epoch {self.best_epoch}."
 
 
 @dataclass

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from neurode.data.rows import Rows
 from neurode.engine.cache import clock
@@ -49,7 +50,7 @@ class Problem:
         if self.control.request or (self.member.history.epochs and self.reason()):
             raise Halt
 
-    def state(self, name: str, start: Array | float) -> Array:
+    def state(self, name: str, start: ArrayLike) -> Array:
         """One of the solver's arrays, which is saved with the member. A new one begins as `start`."""
         start = np.asarray(start)
         kept = self.member.state.get(name, start)

@@ -2,7 +2,7 @@
 
 1. Scouts: each recipe trains one network per fold. Those far behind after a fold drop out.
 2. Blend: each recipe gets the share that makes the scouts' joint answer best on the rows that they held out.
-3. Refit: new members are trained on all rows, in proportion to the shares.
+3. Refit: new members are trained in proportion to the shares, on all rows unless they must stop early.
 
 The scouts' held-out answers also calibrate probabilities and intervals.
 """
@@ -17,7 +17,7 @@ from neurode.engine.cache import clock
 from neurode.engine.cpu import Array
 from neurode.network.losses import Loss
 from neurode.training.calibration import Trial
-from neurode.training.committee import Committee, Order, Recipe, Session, trained
+from neurode.training.committee import Committee, Order, Recipe, Session
 from neurode.training.member import Member
 
 FAR_BEHIND = 3.0  # standard errors by which a recipe must trail the best to drop out,
@@ -44,7 +44,7 @@ class Search:
         self._entrants = [
             _Entrant(recipe, number, [], np.zeros((0, recipe.network.outputs))) for number, recipe in enumerate(recipes)
         ]
-        self._held: list[Rows] = []
+        self._folds: list[Fold] = []  # those that have been scouted
         self._tried, self._scout_seconds = len(recipes), 0.0
         self._shares = np.ones(1)
 
@@ -68,12 +68,9 @@ class Search:
             if number and control.reason():
                 break
             self._scout_seconds = (clock() - started) / len(scouts)
-            begun = [id(scout) for scout in trained(scouts)]
-            self._entrants, scouts = (
-                [each for each, scout in zip(side, scouts, strict=True) if id(scout) in begun]
-                for side in (self._entrants, scouts)
-            )
-            self._held.append(held)
+            begun = [at for at, scout in enumerate(scouts) if scout.history.epochs] or [0]
+            self._entrants, scouts = [self._entrants[at] for at in begun], [scouts[at] for at in begun]
+            self._folds.append((kept, held))
             for entrant, scout in zip(self._entrants, scouts, strict=True):
                 entrant.scouts.append(scout)
                 entrant.errors = np.vstack([entrant.errors, Committee.even([scout]).on(held) - held.wanted()])
@@ -81,7 +78,7 @@ class Search:
         self._share_out(mix)
 
     def _row_weights(self) -> Array:
-        weights = np.concatenate([rows.row_weights() for rows in self._held])
+        weights = np.concatenate([rows.row_weights() for _, rows in self._folds])
         return weights / weights.mean()
 
     def _residuals(self) -> Array:
@@ -114,51 +111,52 @@ class Search:
         """For each fold, the blend of its scouts and the rows that they held out."""
         return [
             (Committee([each.scouts[fold] for each in self._entrants], self._shares.tolist()), held)
-            for fold, held in enumerate(self._held)
+            for fold, (_, held) in enumerate(self._folds)
         ]
 
     def refit(self, rows: Rows, count: int, exact: bool) -> Committee:
         """Train `count` members on `rows`. Unless the count is `exact`, the first fold's scouts join them."""
-        session, control = self._session, self._session.control
+        control = self._session.control
         if not exact:
             count = int(min(count, (control.deadline - clock()) / (1.5 * self._scout_seconds + 1e-9)))
-        seats = _apportion(self._shares, count if not control.reason() else 0)
-        orders = [Order(self._longer(self._entrants[at]), (1, seat), rows) for seat, at in enumerate(seats)]
-        refitted = session.train(orders) if orders else []
+        seats = [] if control.reason() else _apportion(self._shares, count)
+        members = (
+            self._session.train([self._order(self._entrants[at], seat, rows) for seat, at in enumerate(seats)])
+            if seats
+            else []
+        )
         cut_short = {"interrupted", "callback", ""}
         finished = [
             (at, member)
-            for at, member in zip(seats, refitted, strict=True)
+            for at, member in zip(seats, members, strict=True)
             if member.history.stop_reason not in cut_short
         ]
-        if exact and finished:
-            return Committee.even([member for _, member in finished])
+        if exact:
+            return Committee.even([member for _, member in finished] or self._entrants[0].scouts[:count])
         members, shares = [], []
-        for at, (entrant, share) in enumerate(
-            zip(self._entrants[: count if exact else None], self._shares, strict=False)
-        ):
+        for at, (entrant, share) in enumerate(zip(self._entrants, self._shares, strict=True)):
             own = [member for seat, member in finished if seat == at]
-            scouts = entrant.scouts[: 1 if own else None] if not exact else entrant.scouts[:1]
+            scouts = entrant.scouts[:1] if own else entrant.scouts
             weights = np.array([SCOUT_WEIGHT] * len(scouts) + [1] * len(own))
             members += scouts + own
-            shares += list(share * weights / weights.sum())
-        return Committee(members, (np.array(shares) / sum(shares)).tolist())
+            shares += (share * weights / weights.sum()).tolist()
+        return Committee(members, shares)
 
-    def _longer(self, entrant: _Entrant) -> Recipe:
-        """The recipe for all rows: as long as the scout's best if that stopped early, and longer if it was still gaining."""
+    def _order(self, entrant: _Entrant, seat: int, rows: Rows) -> Order:
+        """A final member. It trains longer than the scouts if they were still gaining at their end."""
         recipe, history = entrant.recipe, entrant.scouts[0].history
-        if self._stop_early:
-            epochs = max(int(np.median([scout.history.best_epoch for scout in entrant.scouts])), 1)
-        else:
-            gaining = np.argmin(history.held_out or [0]) >= 0.85 * history.epochs
-            epochs = recipe.longest if gaining and recipe.longest else recipe.settings.max_iter
-        return replace(recipe, settings=replace(recipe.settings, max_iter=epochs))
+        if recipe.longest and np.argmin(history.held_out or [0]) >= 0.85 * history.epochs:
+            recipe = replace(recipe, settings=replace(recipe.settings, max_iter=recipe.longest))
+        kept, held = self._folds[seat % len(self._folds)]
+        if self._stop_early or kept is rows:
+            return Order(recipe, (1, seat), kept, held, keep_latest=not self._stop_early)
+        return Order(recipe, (1, seat), rows)
 
     def describe(self) -> str:
-        rows = sum(map(len, self._held))
         parts = [f"{each.recipe.name} ({share:.0%})" for each, share in zip(self._entrants, self._shares, strict=True)]
-        chosen = self._entrants[0].recipe.name if len(parts) == 1 else "; ".join(parts)
-        return f"{chosen}. Of {self._tried} designs tried, this {'mix ' * (len(parts) > 1)}had the least error on {rows:,} rows set aside for choosing."
+        chosen, what = (self._entrants[0].recipe.name, "this") if len(parts) == 1 else ("; ".join(parts), "this mix")
+        rows = f"{sum(len(held) for _, held in self._folds):,} rows set aside for choosing"
+        return f"{chosen}. Of {self._tried} designs tried, {what} had the least error on {rows}."
 
 
 def _blend(residuals: Array, seed: int) -> Array:
@@ -167,10 +165,8 @@ def _blend(residuals: Array, seed: int) -> Array:
     random, total = np.random.default_rng(seed), np.zeros(len(residuals))
     for _ in range(RESAMPLES):
         gram = np.einsum("r,rij->ij", random.exponential(size=len(products)), products)
-        root = np.linalg.cholesky(
-            gram / (gram.diagonal().min() + 1e-300)
-            + np.diag(1e-6 + 1e-6 * gram.diagonal() / (gram.diagonal().min() + 1e-300))
-        ).T
+        gram = (gram + np.diag(1e-6 * gram.diagonal() + 1e-30)) / (gram.diagonal().min() + 1e-30)
+        root = np.linalg.cholesky(gram).T
         # Least |root·s|² with Σs = 1 and s ≥ 0 is, up to scale, least |root·s|² + (Σs − 1)².
         shares = optimize.nnls(np.vstack([root, np.ones(len(root))]), np.eye(len(root) + 1)[-1])[0]
         total += shares / shares.sum()

@@ -37,7 +37,7 @@ class Lines:
 
 
 class System(ABC):
-    """Vectors here hold the free weights only. Factoring raises `numpy.linalg.LinAlgError` if the ridge is too small."""
+    """Vectors here hold the free weights only. Too small a ridge raises `numpy.linalg.LinAlgError`."""
 
     def __init__(self, problem: Problem, lines: Lines) -> None:
         self.problem, self.lines = problem, lines
@@ -73,7 +73,8 @@ def choose_system(problem: Problem, lines: Lines) -> System:
     if weights <= MAX_UNKNOWNS:
         return WeightSpace(problem, lines)
     raise InputError(
-        f"The network is too large for the solver {solver!r}: it has {weights:,} weights and {residuals:,} targets, and "
+        f"The network is too large for the solver {solver!r}: it has {weights:,} weights and {residuals:,} targets, "
+        "and "
         f"one of the two must be at most {MAX_UNKNOWNS:,}. Use fewer units, or solver='adam'."
     )
 

@@ -93,7 +93,8 @@ def with_targets(frame: Any, targets: list[str], remarks: list[str]) -> Any:
     if len(places := np.argwhere(np.isinf(numbers.to_numpy()))):
         row, column = places[0]
         raise InputError(
-            f"Column {numbers.columns[column]!r} is infinite in {frame.index.name} {numbers.index[row]}. Correct the cell, or leave it empty."
+            f"Column {numbers.columns[column]!r} is infinite in {frame.index.name} {numbers.index[row]}. Correct the "
+            "cell, or leave it empty."
         )
     return frame[known]
 

@@ -52,7 +52,8 @@ def _columns(model: Any, sheet: Sheet, targets: list[str]) -> tuple[list[str], l
     names = encoding.names or [name for name in sheet.cells if name not in targets]
     if len(names) != len(encoding.categories):
         raise InputError(
-            f"The model has no column names and takes {len(encoding.categories)} inputs in order, but the file has {len(names)}."
+            f"The model has no column names and takes {len(encoding.categories)} inputs in order, but the file has "
+            f"{len(names)}."
         )
     return names, [name for name, levels in zip(names, encoding.categories, strict=True) if levels]
 

@@ -11,7 +11,7 @@ from neurode.data.splits import Deck, fingerprints, identical_rows
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.models.checks import is_auto
-from neurode.models.layered.designs import LARGE, SMALL
+from neurode.models.layered.designs import LARGE
 from neurode.models.layered.fitted import Fitted, digest
 from neurode.models.layered.parameters import Parameters
 from neurode.models.layered.planner import Planner
@@ -87,104 +87,92 @@ class Builder:
             for kept, held in (self.deck.split(share, fold) for fold in range(count))
         ]
 
+    @property
+    def _may_hold_out(self) -> bool:
+        """Whether it is left to us to hold rows out."""
+        parameters = self.parameters
+        free = is_auto(parameters.early_stopping) and parameters.goal is None and parameters.validation_fraction != 0
+        return free and not self.planner.streaming
+
+    def _has_distinct(self, rows: int) -> bool:
+        """Whether there are so many distinct rows or, if the user gave groups, at least two of those."""
+        return self.deck.groups >= (rows if self.groups is None else 2)
+
     def held_out(self, solver: str) -> Fold | None:
         """The split for training one recipe directly, if any."""
-        stopping = False if self.planner.streaming else self.parameters.early_stopping
-        if self.validation is None and is_auto(stopping):
-            wanted = solver != "bayes" and self.parameters.goal is None and self.parameters.validation_fraction != 0
-            stopping = (
-                wanted
-                and len(self.rows) >= FEWEST_TO_STOP_EARLY
-                and self.deck.groups >= 10 * FEWEST_TO_CHOOSE / (1 if self.groups is None else 50)
-            )
-        return self._folds(0.1, 1)[0] if stopping or self.validation is not None else None
+        asked = (
+            self.parameters.early_stopping
+            and not is_auto(self.parameters.early_stopping)
+            and not self.planner.streaming
+        )
+        useful = self._may_hold_out and solver != "bayes" and len(self.rows) >= FEWEST_TO_STOP_EARLY
+        if self.validation is not None or asked or (useful and self._has_distinct(FEWEST_TO_STOP_EARLY // 3)):
+            return self._folds(0.1, 1)[0]
+        return None
 
     def build(self) -> Built:
         recipes = self.planner.recipes
         if len(recipes) == 1:
             return self._directly(recipes[0])
-        if self.validation is None and (
-            self.deck.groups < (FEWEST_TO_CHOOSE if self.groups is None else 2)
-            or self.parameters.validation_fraction == 0
-        ):
-            return self._by_heart("Too few rows are distinct to hold any out, so the table was learned whole.")
-        if self.validation is None and _is_truth_table(self.rows):
-            return self._by_heart("The table lists every possible input once, so it was learned whole.")
+        if self.validation is None:
+            if self.parameters.validation_fraction == 0 or not self._has_distinct(FEWEST_TO_CHOOSE):
+                return self._by_heart("Too few rows could be held out, so the table was learned whole.")
+            if _is_truth_table(self.rows):
+                return self._by_heart("The table lists every possible input, so it was learned whole.")
         return self._by_search(recipes)
 
     def _count(self, usual: int) -> int:
-        return (
-            (1 if self.planner.shape.named else usual)
-            if is_auto(self.parameters.n_networks)
-            else int(self.parameters.n_networks)
-        )
+        if is_auto(self.parameters.n_networks):
+            return 1 if self.planner.shape.named else usual
+        return int(self.parameters.n_networks)
 
-    def _train(self, session: Session, recipe: Recipe, count: int, fold: Fold | None, stage: int = 1) -> Committee:
+    def _train(self, session: Session, recipe: Recipe, count: int, fold: Fold | None) -> Committee:
         kept, held = fold or (self.rows, None)
-        orders = [
-            Order(recipe, (stage, seat), kept, held, keep_latest=bool(held) and not self.parameters.early_stopping)
-            for seat in range(count)
-        ]
-        return Committee.even(trained(session.train(orders)))
+        keep_latest = held is not None and not self.parameters.early_stopping
+        session.control.expect(count * (1 + session.restarts))
+        return Committee.even(
+            trained(session.train([Order(recipe, (1, seat), kept, held, keep_latest) for seat in range(count)]))
+        )
 
     def _directly(self, recipe: Recipe) -> Built:
-        count, fold = self._count(1), self.held_out(recipe.settings.solver)
-        self.session.control.expect(count * (1 + self.session.restarts))
-        committee = self._train(self.session, recipe, count, fold)
-        built = Built(
-            committee,
-            f"{_counted(committee)}, {recipe.network}, trained by {recipe.name}.",
-            judged_on=(fold[1] if fold else self.rows).checksum(),
-        )
-        if fold:
-            return self.calibrated(built, [(committee, fold[1])])
-        wanted = (
-            self.regression
-            and is_auto(self.parameters.early_stopping)
-            and self.parameters.goal is None
-            and self.parameters.validation_fraction != 0
-        )
-        if (
-            wanted
-            and not self.planner.open_ended
-            and self.deck.groups >= 2 * FEWEST_TO_CHOOSE
-            and not self.session.control.reason()
-        ):
-            # Every row was trained on, so the errors for intervals come from twins that each leave some rows out.
-            quiet = replace(self.session, control=self.session.control.quiet(), restarts=0)
-            folds = self._folds(0.2, 3)
-            twins = quiet.train([Order(recipe, (2, number), kept) for number, (kept, _) in enumerate(folds)])
-            if not quiet.control.reason():
-                return self.calibrated(
-                    built, [(Committee.even([twin]), held) for twin, (_, held) in zip(twins, folds, strict=True)]
-                )
-        return built
+        fold = self.held_out(recipe.settings.solver)
+        committee = self._train(self.session, recipe, self._count(1), fold)
+        choice = f"{_counted(committee)}, {recipe.network}, trained by {recipe.name}."
+        built = Built(committee, choice, judged_on=(fold[1] if fold else self.rows).checksum())
+        trials = [(committee, fold[1])] if fold else self._twins(recipe)
+        return self.calibrated(built, trials) if trials else built
+
+    def _twins(self, recipe: Recipe) -> list[Trial]:
+        """Where a regressor trained on every row, its intervals come from twins that each leave some rows out."""
+        wanted = self.regression and self._may_hold_out and not self.planner.open_ended
+        if not wanted or not self._has_distinct(2 * FEWEST_TO_CHOOSE) or self.session.control.reason():
+            return []
+        quiet, folds = replace(self.session, control=self.session.control.quiet(), restarts=0), self._folds(0.2, 3)
+        twins = quiet.train([Order(recipe, (2, number), kept) for number, (kept, _) in enumerate(folds)])
+        trials = [(Committee.even([twin]), held) for twin, (_, held) in zip(twins, folds, strict=True)]
+        return [] if quiet.control.reason() else trials
 
     def _by_heart(self, why: str) -> Built:
         recipe, count = self.planner.exact(), self._count(4)
         session = replace(self.session, restarts=max(self.session.restarts, 3 if count == 1 else 0))
-        session.control.expect(count * (1 + session.restarts))
         committee = self._train(session, recipe, count, None)
         return Built(committee, f"{_counted(committee)}: {recipe.name}. {why}")
 
     def _by_search(self, recipes: list[Recipe]) -> Built:
-        rows, control = len(self.rows), self.session.control
-        folds = self._folds(0.2 if rows < LARGE else 0.1, 5 if rows < 400 else 3)
-        count, exact = (
-            self._count(6 if rows < SMALL else 4),
-            self.planner.shape.named or not is_auto(self.parameters.n_networks),
+        rows, session, parameters = len(self.rows), self.session, self.parameters
+        folds, count = (
+            self._folds(0.2 if rows < LARGE else 0.1, 5 if rows < 400 else 3),
+            self._count(6 if rows < LARGE else 4),
         )
-        if self.parameters.max_time:
-            costs = np.cumsum([rows * recipe.network.weights.size * recipe.settings.max_iter for recipe in recipes])
-            recipes = recipes[
-                : max((costs <= self.parameters.max_time * self.session.threads * WORK_PER_SECOND).sum(), 2)
-            ]
-        control.expect((len(recipes) * len(folds) + count) * (1 + self.session.restarts))
-        search = Search(self.session, recipes, stop_early=not is_auto(self.parameters.early_stopping))
+        if parameters.max_time:
+            work = np.cumsum([recipe.work(rows) for recipe in recipes]) / session.threads
+            recipes = recipes[: max((work <= parameters.max_time * WORK_PER_SECOND).sum(), 2)]
+        session.control.expect((len(recipes) * len(folds) + count) * (1 + session.restarts))
+        search = Search(session, recipes, stop_early=not is_auto(parameters.early_stopping))
         search.scout(folds, mix=count > 1)
         sharpness, intervals = self._calibration(search.trials)
-        control.expect(count * (1 + self.session.restarts))
-        committee = search.refit(self.rows, count, exact)
+        session.control.expect(count * (1 + session.restarts))
+        committee = search.refit(self.rows, count, exact=self.planner.shape.named or not is_auto(parameters.n_networks))
         committee.sharpen(sharpness)
         return Built(committee, f"{_counted(committee)}: {search.describe()}", intervals)
 

@@ -86,7 +86,7 @@ def adam_rate(widths: tuple[int, ...]) -> float:
 
 
 def adam(size: Size, widths: tuple[int, ...], shrink: float, slow: float = 1.0) -> dict[str, Any]:
-    """`shrink` is the weight decay at the highest rate over the usual steps, and is scaled to pull as hard otherwise."""
+    """`shrink` is the weight decay at the highest rate over the usual steps. It pulls as hard at any other."""
     rate, steps = adam_rate(widths) / slow, size.steps(widths)
     passes = math.ceil(EPOCH_STEPS * min(size.batch / size.rows, 1))
     return {

@@ -105,4 +105,4 @@ class NetworkRegressor(_ByLayers, Regressor):
 
 @dataclass(eq=False, repr=False)
 class NetworkClassifier(_ByLayers, Classifier):
-    """`MLPClassifier` with any `layers`, as in `NetworkRegressor`. A given network's outputs follow the sorted classes."""
+    """`MLPClassifier` with any `layers`, as in `NetworkRegressor`. A `Network` has the classes sorted."""

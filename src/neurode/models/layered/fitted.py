@@ -64,7 +64,8 @@ class Fitted:
         encoding, targets = self.encoding, self.targets
         if self.streaming and (unseen := encoding.unseen(batch.table)).any():
             raise InputError(
-                f"Row {unseen.argmax()} has a category, or a gap in a text column, that the first batch lacked. Give text "
+                f"Row {unseen.argmax()} has a category, or a gap in a text column, that the first batch lacked. Give "
+                "text "
                 "columns the dtype pandas.CategoricalDtype with all their categories, from the first batch on."
             )
         more = encoding.summarise(batch.table, batch.weights)

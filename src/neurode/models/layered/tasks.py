@@ -152,7 +152,8 @@ class Classifier(ClassifierMixin, Layered):
         )
         if output.activation.name not in fitting:
             raise InputError(
-                f"A classifier's outputs are probabilities, so its network must end with {listing(fitting)}, not {output}."
+                f"A classifier's outputs are probabilities, so its network must end with {listing(fitting)}, not "
+                f"{output}."
             )
         return output, ("squared" if output.activation.name == "step" else "cross_entropy") if is_auto(
             self.loss

@@ -1,0 +1,30 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXPECTED = {  # a line that each example prints, and the range for the number in it
+    "backpropagation_by_hand": {"before": (0.434952, 0.434952), "after": (0.38, 0.41)},
+    "cartpole": {"new episodes": (475, 500)},
+    "grow_and_prune": {"2 neurons": (0, 0.95), "10 neurons": (0.999, 1), "pruning": (0.99, 1), "left": (1, 41)},
+    "table_to_model": {"new beams": (0.99, 1), "interval": (0.84, 0.96)},
+}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_examples(path, capsys):
+    runpy.run_path(str(path), run_name="__main__")
+    printed = capsys.readouterr().out
+    for words, (low, high) in EXPECTED[path.stem].items():
+        assert low <= float(re.search(f"{words}: ([0-9.]+)", printed)[1]) <= high, printed
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)
+def test_the_code_in_the_docs_runs_and_their_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        exec(code, {})
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
