@@ -182,3 +182,53 @@ def test_real_tables(run, shared_data):
     )
     soybean = shared_data / "fann" / "soybean"
     assert run(f"train {soybean}.train --test {soybean}.test --out m.nrd --json")["metrics"]["accuracy"] > 0.88
+
+
+def survey(rows, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(2, size=(rows, 4))).add_prefix("q")
+    return frame.assign(y=frame["q0"] ^ frame["q1"] ^ (random.random(rows) < 0.15))
+
+
+def shops(rows, seed, noise):
+    shop = np.random.default_rng(seed).integers(50, size=rows)
+    y = np.sin(shop**2) + noise * np.random.default_rng(seed).normal(size=rows) if noise else np.sin(shop**2) > 0
+    return pd.DataFrame({"shop": [f"s{number}" for number in shop], "y": y})
+
+
+@pytest.mark.parametrize("make", [survey, lambda *given: shops(*given, 0.2), lambda *given: shops(*given, 0)])
+def test_the_error_is_honest_where_inputs_repeat_by_chance(run, make):
+    make(2000, 0).to_csv("old.csv", index=False)
+    make(4000, 1).to_csv("new.csv", index=False)
+    reported, true = run("train old.csv -t y --json")["metrics"], run("evaluate old.nrd new.csv --json")["metrics"]
+    name = "r2" if "r2" in true else "accuracy"
+    assert true[name] > 0.83
+    assert reported[name] == pytest.approx(true[name], abs=0.04)
+    if make is survey:
+        assert nd.load("old.nrd").predict_proba(survey(99, 2)).max(axis=1).mean() == pytest.approx(0.85, abs=0.03)
+
+
+def test_groups_that_share_copied_rows_are_joined(run):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 9))).add_prefix("x")
+    pd.concat([frame] * 3).assign(g=np.arange(300) // 2).to_csv("copies.csv", index=False)
+    assert run(f"train copies.csv -t x0 --group g {QUICK} --set early_stopping=false --json")["metrics"]["r2"] < 0.1
+
+
+@pytest.mark.parametrize("labels", [["1.1", "1.10", "1.2"], ["01", "02", "010"], ["1", "2", "4+"]])
+def test_labels_that_look_like_numbers_keep_their_spelling(run, labels):
+    frame = pd.read_csv("sectors.csv").replace({"y": dict(zip("xyz", labels, strict=True))})
+    frame.to_csv("codes.csv", index=False)
+    pd.concat([frame[frame["y"] != labels[2]], frame[frame["y"] == labels[2]][:1]]).to_csv("few.csv", index=False)
+    run(f"train codes.csv -t y --task classification {QUICK}")
+    figures = run("evaluate codes.nrd few.csv --json")["metrics"]
+    assert figures["confusion"]["labels"] == sorted(labels)
+    assert figures["accuracy"] > 0.9
+
+
+def test_totals_row_numbers_and_other_fann_outputs_are_left_out(run):
+    Path("totals.csv").write_text(pd.read_csv("curve.csv").to_csv() + "Total,9,9,9,999\n")
+    report = run(f"train totals.csv -t y {QUICK} --json")
+    assert (report["rows"], report["inputs"]) == (300, ["a", "b", "c"])
+    assert "Line 302" in run.errors
+    Path("two.data").write_text("3 1 2\n0\n0.5 1\n1\n1.5 2\n2\n2.5 3\n")
+    assert run(f"train two.data -t y1 {QUICK} --json")["inputs"] == ["x1"]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from judges import curve, rmse, sectors
 from scipy import sparse
+from sklearn.base import clone
 
 import neurode as nd
 
@@ -190,3 +191,52 @@ def test_bad_settings_are_named(settings, cause):
 def test_bad_labels_are_named(y, cause):
     with pytest.raises(nd.InputError, match=cause):
         nd.MLPClassifier().fit(np.eye(4), y)
+
+
+def test_targets_are_matched_by_name_and_may_not_be_masked():
+    X, y = curve()
+    Y = pd.DataFrame({"u": y, "v": 100 - y})
+    assert nd.MLPRegressor(**EXACT).fit(X, Y, X_val=X, y_val=Y[["v", "u"]]).best_validation_score_ > 0.99
+    with pytest.raises(nd.InputError, match="masked"):
+        nd.MLPRegressor(**EXACT).fit(X, np.ma.masked_greater(y, 1))
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda days: days,
+        lambda days: days.dt.tz_localize("UTC"),
+        lambda days: days.dt.date,
+        lambda days: days.astype(object),
+        lambda days: days.astype("timestamp[ns][pyarrow]"),
+        lambda days: days.astype("date32[pyarrow]"),
+        lambda days: days.dt.to_period("D"),
+        lambda days: (days - days[0]).astype("duration[s][pyarrow]"),
+    ],
+)
+def test_dates_are_numbers_however_they_are_stored(stored):
+    X = stored(pd.Series(pd.date_range("2020-01-01", periods=50))).to_frame("day")
+    model = nd.MLPRegressor(**EXACT | {"hidden_layer_sizes": ()}).fit(X[:40], np.arange(40))
+    np.testing.assert_allclose(model.predict(X), np.arange(50), atol=1e-6)
+
+
+def test_dates_can_be_labels():
+    X, y = sectors()
+    labels = np.datetime64("2020-01-01", "ns") + y * np.timedelta64(1, "D")
+    assert (nd.MLPClassifier(**EXACT).fit(X, labels).predict(X) == labels).all()
+
+
+def test_a_given_network_is_scaled_for_only_while_its_weights_are_random():
+    X, y = curve()
+    X, y, network = 1000 * X + 5000, 50 * y + 300, nd.Network("input(3) dense(8, tanh) dense(1)", random_state=0)
+    network[0].mask = np.arange(24).reshape(3, 8) > 1
+    model = clone(nd.NetworkRegressor(network.pruned(0.1), solver="lm", max_iter=50)).fit(X, y)
+    assert model.score(X, y) > 0.99
+    assert nd.NetworkRegressor(model.network_, solver="lm", max_iter=1).fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("change", [{"activation": "relu"}, {"n_networks": 3}, {"dropout": 0.5}])
+def test_a_warm_start_refuses_another_design(change):
+    model = nd.MLPRegressor(solver="adam", max_iter=1, warm_start=True, **SMALL).fit(*curve())
+    with pytest.raises(nd.InputError, match=f"{next(iter(change))} is .* but the fitted model has"):
+        model.set_params(**change).fit(*curve())

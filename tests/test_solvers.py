@@ -248,7 +248,7 @@ def test_training_goes_on_with_another_solver_and_a_grown_network():
     before = model.predict(X)
     model.networks_ = [model.networks_[0].widened(0, 7, random_state=0)]
     np.testing.assert_allclose(model.predict(X), before, atol=1e-12)
-    with pytest.raises(nd.InputError, match=r"has \(10,\)"):
+    with pytest.raises(nd.InputError, match=r"model has \(10,\)"):
         copy.deepcopy(model).fit(X, y)
     assert rmse(model.set_params(hidden_layer_sizes=(10,)).fit(X, y), X, y) < polished / 10 < rough / 10
 

@@ -32,6 +32,8 @@ VARIANTS = {
     "repeated header": CLEAN.replace("-3", "größe,farbe,preis\n-3"),
     "gap word": CLEAN.replace("\n,", "\n?,"),
     "letter case": CLEAN.replace("0.5,rot", "0.5,ROT"),
+    "numpy header": "# " + CLEAN.replace("\n,", "\nnan,").replace(",", " "),
+    "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200").replace("4,5", "4,50"),
     "currency": CLEAN.replace("1200", '"$1,200.00"'),
 }
 
@@ -51,6 +53,22 @@ def test_a_file_without_a_header_loses_no_row(tmp_path, content):
     assert read(tmp_path, content)["column 1"].tolist() == [1, 3, 5]
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a;b\n1.234;1\n;2\nNA;3\n", {"a": 1.234, "b": 1}),
+        ("a;b\n1.234;1,5\n980;2,5\n", {"a": 1234, "b": 1.5}),
+        ("x\n0,5\n1,5\n", {"x": 0.5}),
+        ('"a" "y"\n"1" 5 6\n"2" 7 8\n', {"rownames": 1, "a": 5, "y": 6}),
+        ("land,2019,2020\nChad,5,3\nPeru,1,1\n", {"land": "Chad", "2019": 5, "2020": 3}),
+        ("ΔT,town\n" + "1.5,Łódź\n" + "2.25,Bonn\n" * 40, {"ΔT": 1.5, "town": "Łódź"}),
+        ("名前,y\n🙂,1\n🙃,2\n", {"名前": "🙂", "y": 1}),
+    ],
+)
+def test_the_first_row_of_awkward_files(tmp_path, content, expected):
+    assert read(tmp_path, content).iloc[0].to_dict() == expected
+
+
 @pytest.mark.parametrize("content", ["2 2 1\n0 1\n1\n1 1\n0\n", "2 2 1\r\n0 1 1\r\n1 1 0"])
 def test_fann_data(tmp_path, content):
     assert read(tmp_path, content).to_dict("list") == {"x1": [0, 1], "x2": [1, 1], "y1": [1, 0]}
@@ -67,8 +85,11 @@ def test_fann_data(tmp_path, content):
         ("99999999999 2 1\n0 1\n1\n", "promises 99999999999 pairs"),
         ("a,b\n" + "1,2\n" * 20 + "3,4,5\n", "line 22"),
         ("a," * 30_000 + "\n" + "1," * 30_000, "limit is 20,000"),
+        ("a b c\n1 2\n3 4\n5 6 7\n", "line 2 has 2 cells"),
+        ("4 2 1\n0 0 0\n0 1 1\n", "promises 4 pairs"),
+        ("a,b\n" + "".join(f"{row}.5,1\n<0.5,2\n" for row in range(30)), "'<0.5' in line 3"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_unreadable_files_are_named(tmp_path, content, cause):
     with pytest.raises(nd.InputError, match=cause):

@@ -25,12 +25,27 @@ def label(value: object) -> str:
     )
 
 
+def _seconds(column: Any) -> Any:
+    """Dates, however they are stored, as seconds since 1970, durations as seconds, and None for anything else."""
+    kind = column.dtype.kind
+    if kind not in "mMO" or isinstance(column.dtype, pd.StringDtype):
+        return None
+    cells = column if isinstance(column.dtype, np.dtype | pd.DatetimeTZDtype) else column.astype(object)
+    match types.infer_dtype(cells):
+        case "timedelta" | "timedelta64":
+            return pd.to_timedelta(cells).dt.total_seconds()
+        case "period":
+            return _seconds(cells.map(lambda period: period.start_time, na_action="ignore"))
+        case "date" | "datetime" | "datetime64":
+            return (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
+    return None
+
+
 def parse_numbers(column: Any) -> tuple[Array, Array]:
     """A column as float64 with NaN for gaps, and the positions of the cells that are neither numbers nor gaps."""
     nothing = np.zeros(0, np.int64)
-    if types.is_datetime64_any_dtype(column) or types.is_timedelta64_dtype(column):
-        since = column if types.is_timedelta64_dtype(column) else column - pd.Timestamp(0, tz=column.dt.tz)
-        return since.dt.total_seconds().to_numpy(np.float64, na_value=np.nan), nothing
+    if (seconds := _seconds(column)) is not None:
+        return seconds.to_numpy(np.float64, na_value=np.nan), nothing
     if types.is_complex_dtype(column):
         raise InputError(f"Complex data not supported: split column {column.name!r} into its real and imaginary parts.")
     if types.is_numeric_dtype(column):
@@ -57,10 +72,13 @@ def is_numeric(column: Any) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return False
     values, damaged = parse_numbers(column)
-    numbers = np.count_nonzero(~np.isnan(values))
-    # Levels such as 1, 2, 3, "5+" are categories. A measurement with a typo has many distinct numbers, or few typos.
-    many = len(damaged) <= max(0.01 * numbers, 1) or len(np.unique(values)) > 10
-    return not len(damaged) or bool(numbers >= MOSTLY * (numbers + len(damaged)) and many)
+    if not len(damaged):
+        return True
+    # Levels such as 1, 2, 3, "5+" are categories. A measurement has many distinct numbers, or hardly any other cells.
+    numbers = values[~np.isnan(values)]
+    distinct, mostly = len(np.unique(numbers)), len(numbers) >= MOSTLY * (len(numbers) + len(damaged))
+    few_others = len(damaged) <= max(0.01 * len(numbers), 1)
+    return distinct > 10 * column.iloc[damaged].nunique() or (mostly and (few_others or distinct > 10))
 
 
 def as_numbers(column: Any) -> Array:
@@ -69,7 +87,8 @@ def as_numbers(column: Any) -> Array:
         others = f" and in {len(damaged) - 1} more" if len(damaged) > 1 else ""
         raise InputError(
             f"Column {column.name!r} should hold numbers, but has {column.iloc[damaged[0]]!r} in "
-            f"{column.index.name or 'row'} {column.index[damaged[0]]}{others}. Correct the cell, or leave it empty."
+            f"{column.index.name or 'row'} {column.index[damaged[0]]}{others}. Correct or empty the cell, or leave "
+            "the column out."
         )
     return values
 

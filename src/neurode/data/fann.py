@@ -18,7 +18,7 @@ def recognise(text: str) -> bool:
         return False
     pairs, inputs, outputs = map(int, header.groups())
     lengths = {len(line.split()) for line in text[header.end() : header.end() + 100_000].splitlines()[:3]} - {0}
-    return lengths != {3} or len(text.split()) - 3 == pairs * (inputs + outputs)
+    return lengths != {3} or inputs + outputs == 3 or len(text.split()) - 3 == pairs * (inputs + outputs)
 
 
 def read_cells(text: str) -> tuple[Any, tuple[str, ...]]:

@@ -1,15 +1,20 @@
 """Holding rows out honestly: identical rows and groups stay on one side, and classes keep their shares."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from neurode.engine.cpu import Array
 from neurode.engine.jit import Pointer, kernel
 
-ENOUGH_INPUTS = 40  # with fewer distinct inputs than this, rows count as identical only if their targets are too
+CONTINUOUS = 30  # with this many distinct targets, two rows do not agree by chance
+CONFLICTS = 0.25  # the share of repeated rows whose inputs have several targets, above which repeats are observations
+FEWEST_TO_SPLIT = 20  # distinct rows
 
 
 @kernel
@@ -31,14 +36,34 @@ def fingerprints(table: Any, start: Array | None = None) -> Array:
     return hashes
 
 
-def identical_rows(inputs: Array, targets: Array) -> Array:
-    """Number rows so that identical ones share a number, given a hash of each row's inputs.
+def identical_rows(inputs: Array, targets: Array, combinations: Callable[[Array], float]) -> Array:
+    """Number rows so that copies share a number, given a hash of each row's inputs.
 
-    Rows with the same inputs count as identical, as a model could look the answer up. In a table of only a few
-    settings, each measured many times, that would leave nothing to hold out, so there the targets must agree as well.
+    A copy on the other side of a split would let a model look the answer up. But in a survey, or a table of a few
+    settings, rows agree by chance, and new rows will too. Keeping those together would hold out every "yes" to a
+    question and train on every "no", so there each row stands alone. `combinations` tells how many different inputs
+    the values in some rows could form.
     """
-    numbers, distinct = pd.factorize(inputs)
-    return numbers if len(distinct) >= ENOUGH_INPUTS else pd.factorize(fingerprints(targets, inputs))[0]
+    same_inputs, distinct = pd.factorize(inputs)
+    if len(distinct) == len(inputs):
+        return same_inputs
+    same_row = pd.factorize(fingerprints(targets, inputs))[0]
+    if len(pd.unique(fingerprints(targets))) >= CONTINUOUS:
+        return same_row
+    firsts = np.unique(same_row, return_index=True)[1]
+    sizes, answers = np.bincount(same_inputs), np.bincount(same_inputs[firsts])
+    conflicting = sizes[answers > 1].sum() > CONFLICTS * sizes[sizes > 1].sum() > 0 and len(inputs) >= FEWEST_TO_SPLIT
+    crowded = len(firsts) >= FEWEST_TO_SPLIT and 2 * len(distinct) <= len(inputs)
+    by_chance = conflicting or (crowded and combinations(firsts) <= 4 * len(distinct))
+    return np.arange(len(inputs)) if by_chance else same_inputs
+
+
+def joined(groups: Array, copies: Array) -> Array:
+    """The user's groups, with those that share a copied row made one, unless that would leave too few to split."""
+    count = groups.max() + 1
+    links = sparse.coo_array((np.ones(len(groups)), (groups, count + copies)), shape=(count + copies.max() + 1,) * 2)
+    merged = connected_components(links, directed=False)[1][groups]
+    return merged if np.bincount(merged).max() <= max(len(groups) / 2, np.bincount(groups).max()) else groups
 
 
 @dataclass(frozen=True)

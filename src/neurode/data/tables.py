@@ -2,10 +2,12 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -15,13 +17,14 @@ import numpy as np
 import pandas as pd
 
 from neurode.data import fann
-from neurode.data.cells import interpret, looks_numeric
+from neurode.data.cells import decimal_mark, interpret, looks_numeric
 from neurode.data.columns import GAP_WORDS, match_columns, tidy
 from neurode.errors import InputError
 from neurode.files import PathLike, reading
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251"]
 SEPARATORS = [",", ";", "\t", "|", " "]
+TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean", "итого"}
 SAMPLE_LINES = 60
 MAX_COLUMNS = 20_000
 
@@ -40,8 +43,21 @@ class Sheet:
         Columns in `text` are labels, whatever they look like.
         """
         names = self.cells.columns if names is None else names
-        columns = {name: interpret(self.cells[name], self.separator, name in text) for name in names}
+        columns = {name: interpret(self.cells[name], self.separator, self._mark, name in text) for name in names}
         return pd.DataFrame(columns, index=self.cells.index)
+
+    @cached_property
+    def _mark(self) -> str:
+        return decimal_mark(self.cells)
+
+    def without_totals(self) -> "Sheet":
+        """Less any last rows that sum the others up."""
+        end = len(self.cells)
+        while end > 2 and (words := [cell for cell in self.cells.iloc[end - 1] if cell.strip()]):
+            if tidy(words[0]).rstrip(":") not in TOTALS or self.cells.eq(words[0]).to_numpy().sum() > 1:
+                break
+            end -= 1
+        return replace(self, cells=self.cells.iloc[:end])
 
     def find(self, wanted: list[str]) -> list[str]:
         """The file's own spelling of these column names."""
@@ -59,7 +75,8 @@ def read_table(path: PathLike) -> Any:
 
 def read_sheet(path: PathLike) -> Sheet:
     with reading(path) as file:
-        match = charset_normalizer.from_bytes(file.read(), cp_isolation=ENCODINGS, threshold=1.0).best()
+        matches = charset_normalizer.from_bytes(file.read(), cp_isolation=ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match).removeprefix("\ufeff")):
         raise InputError(f"{path} is not a text file. Save the table as CSV.")
     if not text.strip():
@@ -81,6 +98,12 @@ def _separator(lines: list[str]) -> str:
     for separator in ";\t":
         if all(separator in line for line in body) and any(separator in line for line in lines[: len(lines) // 4 + 1]):
             return separator
+    if (
+        "," not in lines[0]
+        and not looks_numeric(lines[0])
+        and all(looks_numeric(line.strip()) and " " not in line.strip() for line in lines[1:])
+    ):
+        return ";"  # one column, perhaps with decimal commas
     present = [separator for separator in SEPARATORS if 2 * sum(separator in line.strip() for line in body) > len(body)]
     if len(present) < 2:
         return present[0] if present else ","
@@ -91,7 +114,7 @@ def _separator(lines: list[str]) -> str:
 def _read_csv(text: str) -> Sheet:
     separator = _separator(list(islice(filter(str.strip, io.StringIO(text, newline=None)), SAMPLE_LINES)))
     if separator == " ":
-        text = re.sub(r"(?m)^ +| +(?=\r?$)", "", text)
+        text = re.sub(r"(?m)^[ #]+| +(?=\r?$)", "", text)  # NumPy puts a # before the header
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     sample = list(islice(reader, 1000))
     width = max(map(len, sample))
@@ -109,28 +132,23 @@ def _read_csv(text: str) -> Sheet:
         skipinitialspace=separator == " " or f'{separator} "' in text[:100_000],
     ).fillna("")
     grid.index = pd.RangeIndex(1, len(grid) + 1, name="line")
-    return Sheet(_table_in(grid), separator)
+    return Sheet(_table_in(grid, separator), separator)
 
 
-def _table_in(grid: Any) -> Any:
+def _table_in(grid: Any, separator: str) -> Any:
     """Drop what surrounds the table, and name its columns."""
     filled = np.column_stack([grid[column].str.strip(" \t\xa0,;").ne("").to_numpy(bool) for column in grid])
     grid, filled = grid[filled.any(axis=1)], filled[filled.any(axis=1)]
     if len(grid) < 2:
         raise InputError("it needs a header and rows of data, but has no rows.")
     top = _first_line(filled[:SAMPLE_LINES].sum(axis=1))
-    names = grid.iloc[top].str.strip().where(filled[top], "").tolist()
+    names = grid.iloc[top].str.strip().str.removeprefix("# ").where(filled[top], "").tolist()
     rows = np.arange(len(grid)) >= top
     if _is_header(names, grid.iloc[top + 1 : top + SAMPLE_LINES]):
         rows[top] = False
         if not all(map(looks_numeric, names)):
             rows &= ~grid.eq(grid.iloc[top]).all(axis=1).to_numpy()  # the header again, further down
-        overlong = rows & filled[:, np.flatnonzero(filled[top])[-1] + 1 :].any(axis=1)
-        if 0 < overlong.sum() < rows.sum() / 2:
-            raise InputError(
-                f"line {grid.index[overlong][0]} has more cells than the header. Quote any cell that holds the "
-                "separator."
-            )
+        names = _aligned(names, grid[rows], filled[rows], separator)
     else:
         names = [""] * len(names)
     if not rows.any():
@@ -139,6 +157,22 @@ def _table_in(grid: Any) -> Any:
     return grid.iloc[rows, used].set_axis(
         distinct_names([names[at] or f"column {number}" for number, at in enumerate(used, 1)]), axis="columns"
     )
+
+
+def _aligned(names: list[str], rows: Any, filled: Any, separator: str) -> list[str]:
+    """The names over the cells that they belong to. A row that does not fit them is an error."""
+    width = max(at for at, name in enumerate(names, 1) if name)
+    lengths = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+    one_more = len(rows) and lengths.max() == np.median(lengths) == width + 1
+    named_rows = not all(map(looks_numeric, rows[0].head(SAMPLE_LINES))) or rows[0].head(2).tolist() == ["1", "2"]
+    if one_more and named_rows and names[0] and rows[0].is_unique:
+        return ["rownames", *names[:-1]]  # as R writes a table
+    if (wrong := lengths != width if separator == " " else lengths > width).any():
+        raise InputError(
+            f"line {rows.index[wrong][0]} has {lengths[wrong][0]} cells, but the header has {width} names. Name every "
+            "column, and quote any cell that holds the separator."
+        )
+    return names
 
 
 def _first_line(counts: Any) -> int:
@@ -152,6 +186,8 @@ def _is_header(cells: list[str], below: Any) -> bool:
     """A line is data only if it has numbers, and each of its cells looks like those below it."""
     if cells == [str(at) for at in range(max(len(cells), 3))] or not any(map(looks_numeric, cells)):
         return True
+    if _is_series(cells) and len(below) and not _is_series(below.iloc[0].tolist()):
+        return True
     for cell, column in zip(cells, below, strict=True):
         if tidy(cell) not in GAP_WORDS and not looks_numeric(cell):
             others = below[column].str.strip().tolist()
@@ -160,6 +196,13 @@ def _is_header(cells: list[str], below: Any) -> bool:
             ):
                 return True
     return False
+
+
+def _is_series(cells: list[str]) -> bool:
+    """Whether a line is a name and then evenly rising whole numbers, such as years or wavelengths."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    steps = set(np.diff(numbers).tolist())
+    return 2 <= len(numbers) < len(cells) and len(steps) == 1 and min(steps) > 0 and min(numbers) >= 100
 
 
 def distinct_names(names: list[str]) -> list[str]:

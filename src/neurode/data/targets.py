@@ -30,6 +30,7 @@ def as_targets(y: Any, rows: int) -> Array:
         raise InputError(f"X has {rows} rows but y has {len(array)}: these are inconsistent numbers of samples.")
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported: split y into its real and imaginary parts.")
+    _refuse(np.ma.getmaskarray(y) if np.ma.isMaskedArray(y) else None, "masked values")
     _refuse(np.isinf(array) if array.dtype.kind == "f" else None, "infinity")
     _refuse(pd.isna(np.asarray(y, object) if isinstance(y, list) else array), "NaN or a gap")
     return array
@@ -139,7 +140,7 @@ class Classes:
     def fit(cls, y: Array, names: list[str] | None, declared: Any = None) -> Self:
         if y.ndim == 2 and y.shape[1] > 1:
             return cls(names, np.arange(y.shape[1]), np.arange(y.shape[1]), y.shape[1], several=True)
-        seen = pd.unique(y.ravel() if y.dtype.kind in "fiub" else y.ravel().astype(object))
+        seen = pd.unique(y.ravel() if y.dtype.kind in "fiubmM" else y.ravel().astype(object))
         pool = seen if declared is None else np.asarray(declared)
         if pool.dtype.kind == "O" and not all(isinstance(label, str) for label in pool):
             if any(isinstance(label, str) for label in pool):
@@ -178,7 +179,7 @@ class Classes:
 
     def positions(self, labels: Array, source: str = "y") -> Array:
         """Each label's position in `classes`."""
-        positions = pd.Index(self.classes.tolist(), dtype=object).get_indexer(pd.Index(labels, dtype=object))
+        positions = pd.Index(self.classes).astype(object).get_indexer(pd.Index(labels).astype(object))
         if (positions < 0).any():
             strange = pd.unique(labels[positions < 0].astype(object)).tolist()
             raise InputError(

@@ -54,7 +54,6 @@ def _follow(cursor: Pointer, leader: Pointer) -> None:
 class Tape:
     """Operations on floats of one type. A tape keeps its arrays alive, and serves one thread at a time."""
 
-    xp: Any = np  # the module whose arrays this tape works on
     panel_rows = 64  # rows worked on at once: their activations stay in the nearest caches
 
     def __init__(self, dtype: DTypeLike) -> None:
@@ -123,6 +122,10 @@ class Tape:
         if not (u.shape[::2] == v.shape[::2] and out.shape == (len(left), u.shape[2]) and u.shape[2] % self.lanes == 0):
             raise ValueError(f"Cannot pair the lines of {u.shape} and {v.shape} into {out.shape}.")
         self.call(pair_products, out, u, v, left, right, *out.shape, len(u), u[0].size, v[0].size)
+
+    def add_pair_sums(self, total: Array, left: Array, right: Array) -> None:
+        """``total += left @ right``, for factors from `pair_products`, where a device may trade digits for speed."""
+        self.product(total, left, right, accumulate=True)
 
     def transposed(self, panel: Array) -> Array:
         """``panel.T``, laid out to be the right-hand side of a product."""

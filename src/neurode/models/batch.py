@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
+from neurode.data.columns import match_columns
 from neurode.data.encoding import Encoding, Table, as_table
 from neurode.data.rows import Rows
 from neurode.data.targets import Classes, Numbers, as_targets, target_names
@@ -39,8 +40,12 @@ class Batch:
     def mean_weight(self) -> float:
         return 1.0 if self.weights is None else float(self.weights[self.used].mean())
 
-    def aligned(self, encoding: Encoding, owner: str) -> Self:
-        return replace(self, table=encoding.align(self.table, owner))
+    def aligned(self, encoding: Encoding, targets: Numbers | Classes, owner: str) -> Self:
+        """With the columns of both X and y in the order of training."""
+        y = self.y
+        if targets.names and self.target_names and len(targets.names) > 1 and y.ndim == 2:
+            y = y[:, match_columns(targets.names, pd.DataFrame(columns=self.target_names))]
+        return replace(self, table=encoding.align(self.table, owner), y=y)
 
     def encoded(self, encoding: Encoding, targets: Numbers | Classes, dtype: DTypeLike, unit: float) -> Rows:
         inputs, base = encoding.working_copy(self.table, dtype)

@@ -6,14 +6,18 @@ Within one layer both kinds of pair are symmetric, which saves three quarters of
 outputs are summed inside δᵢδⱼ, so more outputs add almost nothing.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement, product
+from typing import Any
 
 import numpy as np
 
 from neurode.data.rows import Rows
-from neurode.engine.cpu import Array, aligned_zeros
+from neurode.engine.cpu import Array
+from neurode.engine.device import Device
 from neurode.engine.formulas import Value
 from neurode.engine.tape import Tape
 from neurode.engine.threads import Team
@@ -22,9 +26,8 @@ from neurode.network.losses import Loss, root_curvature
 from neurode.network.panel import Panel
 from neurode.network.sums import blocks
 
-PANEL_ROWS = 128
-TILE = 384, 256  # pairs of inputs by pairs of deltas: the sums and both factors fit the second-level cache
-ROUND_ROWS = 1 << 15  # rows that are summed in the working precision before the sums move to float64
+SPREAD_SIZE = 1 << 18  # elements of JᵀJ that one task writes
+JOBS = 64  # in a round: enough to keep many threads evenly busy
 
 
 def _class_seed(probability: Value, marked: Value, root: Value) -> Value:
@@ -56,18 +59,37 @@ def record_factors(panel: Panel, loss: Loss, first: int) -> dict[int, tuple[Arra
 
 
 class _Pairs:
-    """Every pair from two ranges. Of one range with itself, (a, b) and (b, a) are the same pair."""
+    """The pairs of lines that `wanted` marks. `number` tells each pair's place, or the place after the last."""
 
-    def __init__(self, first: int, second: int, symmetric: bool) -> None:
-        wanted = np.triu(np.ones((first, second), bool), 0 if symmetric else -first)
+    def __init__(self, wanted: Array, symmetric: bool) -> None:
+        wanted = np.triu(wanted) if symmetric else wanted
         self.left, self.right = (np.ascontiguousarray(side) for side in np.nonzero(wanted))
-        self.number = np.zeros((first, second), np.int64)
+        self.number = np.full(wanted.shape, len(self.left))
         self.number[wanted] = np.arange(len(self.left))
         if symmetric:
             self.number.T[wanted] = self.number[wanted]
+        self.summed = True  # over the outputs; otherwise `left` and `right` count through all outputs' lines
+
+    @classmethod
+    def of_deltas(cls, units: int, other_units: int, same_layer: bool, own_outputs: bool) -> "_Pairs":
+        """With `own_outputs`, the other layer is the last and its unit k has a delta for output k alone."""
+        pairs = cls(
+            np.eye(units, dtype=bool) if same_layer and own_outputs else np.ones((units, other_units), bool), same_layer
+        )
+        if own_outputs:
+            pairs.left, pairs.right, pairs.summed = (
+                pairs.right * units + pairs.left,
+                pairs.right * (other_units + 1),
+                False,
+            )
+        return pairs
 
     def pieces(self, most: int) -> list[slice]:
         return [slice(start, min(start + most, len(self.left))) for start in range(0, len(self.left), most)]
+
+    def record(self, tape: Tape, out: Array, u: Array, v: Array, piece: slice) -> None:
+        u, v = (stack if self.summed else stack.reshape(1, -1, stack.shape[2]) for stack in (u, v))
+        tape.pair_products(out, u, v, self.left[piece], self.right[piece])
 
 
 @dataclass(frozen=True)
@@ -87,49 +109,54 @@ class Curvature:
     The work is cut two ways: into blocks of rows, and for a large network also into groups of tiles of the result.
     """
 
-    def __init__(self, architecture: Architecture, loss: Loss, rows: Rows, team: Team, first: int, dtype: type) -> None:
-        self._architecture, self._loss, self._rows, self._team, self._first = architecture, loss, rows, team, first
-        self._weights = aligned_zeros((architecture.size,), dtype)
+    def __init__(
+        self, architecture: Architecture, loss: Loss, rows: Rows, first: int, dtype: type, team: Team, device: Device
+    ) -> None:
+        self._architecture, self._loss, self._rows, self._first = architecture, loss, rows, first
+        self._team, self._device, self._weights = team, device, device.zeros((architecture.size,), dtype)
         self._pairs: dict[tuple[int, int], tuple[_Pairs, _Pairs]] = {}
-        for one, other in combinations_with_replacement(range(first, len(architecture.layers)), 2):
+        last = len(architecture.layers) - 1
+        for one, other in combinations_with_replacement(range(first, last + 1), 2):
             (lines, units), (other_lines, other_units) = architecture.shapes[one], architecture.shapes[other]
-            self._pairs[one, other] = _Pairs(lines, other_lines, one == other), _Pairs(units, other_units, one == other)
-        self._sums = {layers: np.zeros((len(x.left), len(d.left))) for layers, (x, d) in self._pairs.items()}
+            own_outputs = other == last and architecture.layers[last].activation.name != "softmax"
+            inputs = _Pairs(np.ones((lines, other_lines), bool), one == other)
+            self._pairs[one, other] = inputs, _Pairs.of_deltas(units, other_units, one == other, own_outputs)
+        self._sums = {layers: device.zeros((len(x.left), len(d.left) + 1)) for layers, (x, d) in self._pairs.items()}
+        self._size = sum(total.size for total in self._sums.values())
         self._groups = list(self._group_tiles())
         self._idle: list[list[tuple[Panel, list[Array]]]] = [[] for _ in self._groups]
 
     def _group_tiles(self) -> Iterator[list[_Tile]]:
         """Each group repeats the passes through the network, so it is made large enough to dwarf them."""
-        enough = 20 * (1 + self._architecture.outputs) * self._architecture.size + 100_000
+        architecture, (height, width) = self._architecture, self._device.tile
+        enough = 20 * (1 + architecture.outputs) * architecture.size + 100_000 if self._device.threaded else math.inf
         group, size = list[_Tile](), 0
         for layers, (inputs, deltas) in self._pairs.items():
-            for delta_piece, input_piece in product(deltas.pieces(TILE[1]), inputs.pieces(TILE[0])):
+            for delta_piece, input_piece in product(deltas.pieces(width), inputs.pieces(height)):
                 if size >= enough:
                     yield group
                     group, size = [], 0
                 group.append(_Tile(layers, input_piece, delta_piece))
-                size += group[-1].shape[0] * group[-1].shape[1]
+                size += math.prod(group[-1].shape)
         yield group
 
     def _record(self, tiles: list[_Tile]) -> tuple[Panel, list[Array]]:
-        tape = Tape(self._weights.dtype)
-        panel = Panel(tape, self._architecture, self._weights, min(max(len(self._rows), 2), PANEL_ROWS))
+        architecture, tape = self._architecture, self._device.tape(self._weights.dtype)
+        extents = [max(tile.shape[side] for tile in tiles) for side in (0, 1)]
+        rows = self._device.panel_rows(sum(extents) + (4 + architecture.outputs) * sum(architecture.widths), pairs=True)
+        panel = Panel(tape, architecture, self._weights, min(max(len(self._rows), 2), rows))
         panel.load(self._rows, self._rows.index)
         factors = record_factors(panel, self._loss, self._first)
-        input_pairs, delta_pairs = (tape.zeros(max(tile.shape[side] for tile in tiles), panel.size) for side in (0, 1))
+        input_pairs, delta_pairs = (tape.zeros(extent, panel.size) for extent in extents)
         sums, before = [tape.zeros(*tile.shape) for tile in tiles], None
         for tile, total in zip(tiles, sums, strict=True):
             (x, delta), (other_x, other_delta) = (factors[layer] for layer in tile.layers)
             (inputs, deltas), (height, width) = self._pairs[tile.layers], tile.shape
             if not before or (before.layers, before.deltas) != (tile.layers, tile.deltas):
-                tape.pair_products(
-                    delta_pairs[:width], delta, other_delta, deltas.left[tile.deltas], deltas.right[tile.deltas]
-                )
+                deltas.record(tape, delta_pairs[:width], delta, other_delta, tile.deltas)
                 by_row = tape.transposed(delta_pairs[:width])
-            tape.pair_products(
-                input_pairs[:height], x[None], other_x[None], inputs.left[tile.inputs], inputs.right[tile.inputs]
-            )
-            tape.product(total, input_pairs[:height], by_row, accumulate=True)
+            inputs.record(tape, input_pairs[:height], x[None], other_x[None], tile.inputs)
+            tape.add_pair_sums(total, input_pairs[:height], by_row)
             before = tile
         return panel, sums
 
@@ -146,20 +173,46 @@ class Curvature:
         self._idle[group].append((panel, sums))
         return copies
 
+    def _add(self, tiles: list[_Tile], results: list[list[Array]]) -> None:
+        for tile, parts in zip(tiles, zip(*results, strict=True), strict=True):
+            total = self._sums[tile.layers][tile.inputs, tile.deltas]
+            for part in parts:
+                total += part
+
+    def _spread(self, layers: tuple[int, int], lines: slice, out: Array) -> None:
+        """Write the elements of JᵀJ for some lines of one layer against all of another."""
+        (one, other), (inputs, deltas), put = layers, self._pairs[layers], self._device.put
+        offsets = [offset - self._architecture.offsets[self._first] for offset in self._architecture.offsets]
+        block = out[offsets[one] : offsets[one + 1], offsets[other] : offsets[other + 1]]
+        values: Any = self._sums[layers].take(put(inputs.number[lines]), axis=0).take(put(deltas.number), axis=2)
+        in_order = values.swapaxes(1, 2)  # from (a, b, i, j) to (a, i, b, j)
+        block.reshape(-1, *in_order.shape[1:])[lines] = in_order
+
+    def _do(self, tasks: list[Callable[[], None]]) -> None:
+        """Light work, which is worth sharing only for a large network."""
+        if self._size > 300_000:
+            self._team.map(lambda task: task(), tasks)
+        else:
+            for task in tasks:
+                task()
+
     def __call__(self, weights: Array, out: Array) -> None:
         """Fill the blocks of `out` on and above its diagonal."""
-        self._weights[...] = weights
+        device, groups, count = self._device, self._groups, len(self._rows)
+        self._weights[...] = device.put(weights)
         for total in self._sums.values():
             total.fill(0)
-        size = sum(total.size for total in self._sums.values())
-        for start in range(0, len(self._rows), ROUND_ROWS):
-            spans = blocks(start, min(start + ROUND_ROWS, len(self._rows)), size // 16, 2 * size, PANEL_ROWS)
-            jobs = list(product(range(len(self._groups)), spans))
-            for (group, _), sums in zip(jobs, self._team.map(self._block, jobs), strict=True):
-                for tile, total in zip(self._groups[group], sums, strict=True):
-                    self._sums[tile.layers][tile.inputs, tile.deltas] += total
-        offsets = [offset - self._architecture.offsets[self._first] for offset in self._architecture.offsets]
-        for (one, other), (inputs, deltas) in self._pairs.items():
-            block = out[offsets[one] : offsets[one + 1], offsets[other] : offsets[other + 1]]
-            spread = self._sums[one, other].take(deltas.number, axis=1).take(inputs.number, axis=0)  # (a, b, i, j)
-            block.reshape(spread.swapaxes(1, 2).shape)[...] = spread.swapaxes(1, 2)
+        for start in range(0, count, device.round_rows):
+            most = JOBS // len(groups) if device.threaded else 1
+            spans = blocks(start, min(start + device.round_rows, count), self._size // 16, most, 2 * Tape.panel_rows)
+            results = self._team.map(self._block, product(range(len(groups)), spans))
+            self._do(
+                [partial(self._add, tiles, results[at * len(spans) :][: len(spans)]) for at, tiles in enumerate(groups)]
+            )
+        tasks: list[Callable[[], None]] = []
+        for layers, (inputs, deltas) in self._pairs.items():
+            step = max(SPREAD_SIZE * (1 if device.threaded else 64) // (len(inputs.number.T) * deltas.number.size), 1)
+            tasks += [
+                partial(self._spread, layers, slice(top, top + step), out) for top in range(0, len(inputs.number), step)
+            ]
+        self._do(tasks)

@@ -1,5 +1,6 @@
 """The network that users hold: an architecture and a flat vector of weights."""
 
+import zlib
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -58,9 +59,10 @@ class Network:
         self._mask, self._frozen = np.ones(architecture.size, bool), np.zeros(architecture.size, bool)
         self._runner = Runner(architecture, self._weights)
         self._row_shape = (architecture.inputs,)
+        self._drawn: int | None = None  # a checksum of the weights, if they are random starting values
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {"description": str(self), "weights": self._weights}
+        state = {"description": str(self), "weights": self._weights, "untrained": self.untrained}
         return state | {
             "mask": None if self._mask.all() else self._mask,
             "frozen": self._frozen if self._frozen.any() else None,
@@ -76,12 +78,22 @@ class Network:
             self.mask = state["mask"]
         if state["frozen"] is not None:
             self.frozen = state["frozen"]
+        self._mark(state["untrained"])
+
+    @property
+    def untrained(self) -> bool:
+        """Whether the weights are still the random ones that the network began with."""
+        return self._drawn == zlib.crc32(self._weights.data)
+
+    def _mark(self, untrained: bool) -> Self:
+        self._drawn = zlib.crc32(self._weights.data) if untrained else None
+        return self
 
     def copy(self, dtype: DTypeLike | None = None) -> Self:
         twin = object.__new__(type(self))
         twin._allocate(self.architecture, self.dtype if dtype is None else dtype)
         twin._weights[...], twin._mask[...], twin._frozen[...] = self._weights, self._mask, self._frozen
-        return twin
+        return twin._mark(self.untrained)
 
     def __str__(self) -> str:
         return str(self.architecture)
@@ -93,12 +105,10 @@ class Network:
         return len(self.layers)
 
     def __getitem__(self, index: int) -> Part:
-        return list(self)[index]
+        return Part(self, range(len(self))[index])
 
     def __iter__(self) -> Iterator[Part]:
-        shares = (self.architecture.split(flat) for flat in (self._weights, self._mask, self._frozen))
-        for layer, width, *arrays in zip(self.layers, self.architecture.widths, *shares, strict=False):
-            yield Part(layer, layer.connections(width), *arrays)
+        return (self[index] for index in range(len(self)))
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -132,8 +142,10 @@ class Network:
 
     @mask.setter
     def mask(self, values: ArrayLike) -> None:
+        untrained = self.untrained
         self._mask[...] = shaped(values, self._mask.shape, "The mask")
         self._weights[~self._mask] = 0
+        self._mark(untrained)
 
     @property
     def frozen(self) -> Array:
@@ -162,8 +174,9 @@ class Network:
         drawn = [
             layer.initial_weights(width, random).ravel() for layer, width in zip(self.layers, widths, strict=False)
         ]
+        untrained = self.untrained or not self._frozen.any()
         np.copyto(self._weights, np.concatenate(drawn), where=self.free)
-        return self
+        return self._mark(untrained)
 
     def __call__(self, X: ArrayLike, n_jobs: int | None = None) -> Array:
         """The outputs for one row, or for a table of rows. Several threads may call at once."""
@@ -223,7 +236,7 @@ class Network:
         draft = self._draft()
         for other in others:
             draft.append(other._draft())
-        return self._from(draft)
+        return self._from(draft)._mark(self.untrained and all(other.untrained for other in others))
 
     def widened(self, layer: int, units: int, random_state: Any = None) -> Self:
         """A copy with `units` more neurons in a hidden layer, which computes the same."""
@@ -244,4 +257,4 @@ class Network:
         network = object.__new__(type(self))
         network._allocate(Architecture(draft.layers, self.inputs), self.dtype)
         network._weights[...], network._mask[...], network._frozen[...] = draft.flat()
-        return network
+        return network._mark(self.untrained)

@@ -1,13 +1,15 @@
 """One layer of a network together with its weights."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
-from neurode.network.layers import Layer
+
+if TYPE_CHECKING:
+    from neurode.network.network import Network
 
 
 def numbers(values: ArrayLike, what: str) -> Array:
@@ -42,11 +44,18 @@ def read_only(array: Array) -> Array:
 class Part:
     """What ``network[i]`` gives: views of one layer's share of the network's weights, mask and frozen marks."""
 
-    __slots__ = ("_connections", "_frozen", "_mask", "_matrix", "layer")
+    __slots__ = ("_connections", "_frozen", "_index", "_mask", "_matrix", "_network", "layer")
 
-    def __init__(self, layer: Layer, connections: int, matrix: Array, mask: Array, frozen: Array) -> None:
-        self.layer, self._matrix, self._mask, self._frozen = layer, matrix, mask, frozen
-        self._connections = connections or len(matrix)
+    def __init__(self, network: "Network", index: int) -> None:
+        self._network, self._index, self.layer = network, index, network.layers[index]
+        self._matrix, self._mask, self._frozen = map(self._share, (network.weights, network.mask, network.frozen))
+        self._connections = self.layer.connections(network.architecture.widths[index]) or len(self._matrix)
+
+    def _share(self, flat: Array) -> Array:
+        architecture = self._network.architecture
+        return flat[slice(*architecture.offsets[self._index : self._index + 2])].reshape(
+            architecture.shapes[self._index]
+        )
 
     def __repr__(self) -> str:
         return f"<{self.layer} with {self._matrix.size} weights>"
@@ -77,8 +86,9 @@ class Part:
 
     @mask.setter
     def mask(self, values: ArrayLike) -> None:
-        self._mask[: self._connections] = shaped(values, self.weights.shape, f"The mask of {self.layer}")
-        self._matrix[~self._mask] = 0
+        mask = self._network.mask.copy()
+        self._share(mask)[: self._connections] = shaped(values, self.weights.shape, f"The mask of {self.layer}")
+        self._network.mask = mask
 
     @property
     def frozen(self) -> Any:

@@ -68,7 +68,7 @@ class Batches:
             table[:, 0], table[-1, 0] = 1 / self._size, 1 / ((stop - start - 1) % self._size + 1)
             table[:, 2], table[:, 1] = rates(len(table))
             losses += self._run(start, stop, step + start // self._size)
-            if stop < len(order) and problem.reason():
+            if stop < len(order) and problem.watch.reason():
                 break
         return losses / (problem.rows.total_weight * stop / len(problem.rows))
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 from neurode.engine.cache import clock
 from neurode.engine.cpu import Array
 from neurode.network.network import Network
+from neurode.training.member import Member
 
 
 class Halt(Exception):
@@ -108,3 +109,23 @@ class Control:
                 progress = Progress(epoch, error, held_out, clock() - self.started, best, live)
                 if not self.request and self._callback(progress):
                     self.request = "callback"
+
+
+class Watch:
+    """The clock for one member, which may take up to `seconds`."""
+
+    def __init__(self, control: Control, member: Member, seconds: float) -> None:
+        self._control, self._history, self._started = control, member.history, clock()
+        self._deadline = min(self._started + seconds, control.deadline)
+
+    def time_used(self) -> float:
+        """The share of the allowed time that has gone by: 0 without a limit."""
+        return min((clock() - self._started) / max(self._deadline - self._started, 1e-9), 0.99)
+
+    def reason(self) -> str:
+        return self._control.reason(self._deadline)
+
+    def checkpoint(self) -> None:
+        """Abandon the epoch if training should stop. Running out of time never cuts the very first epoch short."""
+        if self._control.request or (self._history.epochs and self.reason()):
+            raise Halt

@@ -7,6 +7,7 @@ import numpy as np
 
 from neurode.data.rows import Rows
 from neurode.engine.cpu import Array, aligned_copy
+from neurode.engine.device import CPU, Device
 from neurode.engine.threads import Team
 from neurode.errors import DivergenceError
 from neurode.network.losses import Loss
@@ -36,8 +37,8 @@ class Job:
 class HeldOut:
     """The loss and the score on rows that no step sees."""
 
-    def __init__(self, network: Network, weights: Array, loss: Loss, rows: Rows, team: Team) -> None:
-        self._sums = Sums(network.architecture, weights, loss, rows, team, keep_outputs=True)
+    def __init__(self, network: Network, weights: Array, loss: Loss, rows: Rows, team: Team, device: Device) -> None:
+        self._sums = Sums(network.architecture, weights, loss, rows, team, keep_outputs=True, device=device)
         self._rows, self._labels, self._targets = rows, loss.name == "cross_entropy", rows.targets[rows.index]
         self._shares = rows.row_weights() / rows.total_weight
         self._variances = self._mean((self._targets - self._mean(self._targets)) ** 2)
@@ -57,11 +58,13 @@ class HeldOut:
         return float(1 - unexplained.mean())
 
 
-def train(job: Job, control: Control, team: Team, seconds: float = math.inf) -> None:
+def train(job: Job, control: Control, team: Team, seconds: float = math.inf, device: Device = CPU) -> None:
     """Train `job.member` for up to `max_iter` more epochs, within `seconds`."""
     member, settings = job.member, job.settings
-    problem = Problem(member, settings, job.rows, team, control, seconds)
-    held_out = HeldOut(member.network, problem.weights, problem.loss, job.held_out, team) if job.held_out else None
+    problem = Problem(member, settings, job.rows, team, control, seconds, device)
+    held_out = (
+        HeldOut(member.network, problem.weights, problem.loss, job.held_out, team, device) if job.held_out else None
+    )
     start = member.network.weights.copy()
     units = (np.ones(job.rows.outputs) if job.units is None else job.units) * problem.loss.doubled
     run(problem, units / (1 if job.rows.classes else len(units)), held_out, job.keep_latest)
@@ -85,9 +88,9 @@ def run(problem: Problem, units: Array, held_out: HeldOut | None = None, keep_la
             while not reason and epoch < settings.max_iter:
                 epoch += 1
                 control.advance(1 / settings.max_iter)
-                reason = _epoch(solver, problem, units, held_out, keep_latest) or problem.reason()
+                reason = _epoch(solver, problem, units, held_out, keep_latest) or problem.watch.reason()
     except Halt:
-        reason = problem.reason()
+        reason = problem.watch.reason()
     except KeyboardInterrupt:
         reason = control.request = "interrupted"
     control.advance(1 - epoch / settings.max_iter)

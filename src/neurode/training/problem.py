@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurode.data.rows import Rows
-from neurode.engine.cache import clock
 from neurode.engine.cpu import Array, aligned_copy
+from neurode.engine.device import CPU, Device
 from neurode.engine.threads import Team
 from neurode.errors import InputError
 from neurode.network.losses import Loss
 from neurode.network.panel import first_learning
 from neurode.network.sums import Sums
-from neurode.training.control import Control, Halt
+from neurode.training.control import Control, Watch
 from neurode.training.member import Member
 from neurode.training.settings import Settings
 
@@ -25,30 +25,24 @@ class Problem:
     noisy = False  # whether the same weights may get another loss next time
 
     def __init__(
-        self, member: Member, settings: Settings, rows: Rows, team: Team, control: Control, seconds: float = math.inf
+        self,
+        member: Member,
+        settings: Settings,
+        rows: Rows,
+        team: Team,
+        control: Control,
+        seconds: float = math.inf,
+        device: Device = CPU,
     ) -> None:
         self.member, self.settings, self.rows, self.control = member, settings, rows, control
-        self.team = team.watched(self.checkpoint)
+        self.device, self.watch = device, Watch(control, member, seconds)
+        self.team = team.watched(self.watch.checkpoint)
         self.architecture, self.free = member.network.architecture, member.network.free
         if not self.free.any():
             raise InputError("Every weight of the network is frozen or masked, so there is nothing to train.")
         self.first = first_learning(self.architecture, self.free)
         self.weights = aligned_copy(member.live)
         self.loss = Loss.of(settings.loss)
-        self._started = clock()
-        self._deadline = min(self._started + seconds, control.deadline)
-
-    def time_used(self) -> float:
-        """The share of the allowed time that has gone by: 0 without a limit."""
-        return min((clock() - self._started) / max(self._deadline - self._started, 1e-9), 0.99)
-
-    def reason(self) -> str:
-        return self.control.reason(self._deadline)
-
-    def checkpoint(self) -> None:
-        """Abandon the epoch if training should stop. Running out of time never cuts the very first epoch short."""
-        if self.control.request or (self.member.history.epochs and self.reason()):
-            raise Halt
 
     def state(self, name: str, start: ArrayLike) -> Array:
         """One of the solver's arrays, which is saved with the member. A new one begins as `start`."""
@@ -69,7 +63,14 @@ class Problem:
     def _summer(self, first: int | None) -> Sums:
         trial = aligned_copy(self.weights)
         return Sums(
-            self.architecture, trial, self.loss, self.rows, self.team, first=first, smoothing=self.settings.smoothing
+            self.architecture,
+            trial,
+            self.loss,
+            self.rows,
+            self.team,
+            first=first,
+            smoothing=self.settings.smoothing,
+            device=self.device,
         )
 
     @cached_property

@@ -9,19 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurode.engine.algebra import Cholesky, matmul
-from neurode.engine.cpu import Array, aligned_copy
-from neurode.engine.tape import Tape
+from neurode.engine.algebra import Cholesky
+from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.network.curvature import Curvature, record_factors
 from neurode.network.layers import Dense
 from neurode.network.panel import Panel
 from neurode.training.problem import Problem
 
-MAX_UNKNOWNS = 12_000  # the system then takes about 4 GB
 FEW_WEIGHTS = 500  # this many are solved for quickly, however few the rows
 MAX_FACTORS = 1 << 28  # numbers in the inputs and deltas of all rows, when solving in the space of the rows
-SINGLE_PRECISION = 3e-7  # JᵀJ in float32 serves while the ridge is at least this share of its largest element
 
 
 class Lines:
@@ -40,7 +37,7 @@ class System(ABC):
     """Vectors here hold the free weights only. Too small a ridge raises `numpy.linalg.LinAlgError`."""
 
     def __init__(self, problem: Problem, lines: Lines) -> None:
-        self.problem, self.lines = problem, lines
+        self.problem, self.lines, self.device = problem, lines, problem.device
 
     @abstractmethod
     def linearise(self, ridge: Array) -> None:
@@ -60,22 +57,17 @@ def choose_system(problem: Problem, lines: Lines) -> System:
     for layer in architecture.layers[problem.first :]:
         if not isinstance(layer, Dense):
             raise InputError(f"The solver {solver!r} trains dense layers only, not {layer}. Use solver='adam'.")
-    weights, residuals = (
-        architecture.size - architecture.offsets[problem.first],
-        len(problem.rows) * architecture.outputs,
-    )
-    if (
-        max(residuals, FEW_WEIGHTS) < weights
-        and residuals <= MAX_UNKNOWNS
-        and 3 * residuals * sum(architecture.widths) <= MAX_FACTORS
-    ):
+    weights, most = architecture.size - architecture.offsets[problem.first], problem.device.max_unknowns()
+    residuals = len(problem.rows) * architecture.outputs
+    factors = 3 * residuals * sum(architecture.widths)
+    if max(residuals, FEW_WEIGHTS) < weights and residuals <= most and factors <= MAX_FACTORS:
         return RowSpace(problem, lines)
-    if weights <= MAX_UNKNOWNS:
+    if weights <= most:
         return WeightSpace(problem, lines)
     raise InputError(
-        f"The network is too large for the solver {solver!r}: it has {weights:,} weights and {residuals:,} targets, "
-        "and "
-        f"one of the two must be at most {MAX_UNKNOWNS:,}. Use fewer units, or solver='adam'."
+        f"The network is too large for the solver {solver!r} in the memory of {problem.device.name}: it has "
+        f"{weights:,} weights and {residuals:,} targets, and one of the two must be at most {most:,}. Use fewer "
+        "units, or solver='adam' on the CPU."
     )
 
 
@@ -85,23 +77,25 @@ class WeightSpace(System):
     def __init__(self, problem: Problem, lines: Lines) -> None:
         super().__init__(problem, lines)
         self._free = problem.free[problem.architecture.offsets[problem.first] :]
-        self._whole = np.zeros((len(self._free),) * 2)
-        self._matrix = self._whole if self._free.all() else np.zeros((len(lines.of_free),) * 2)
-        self._cholesky = Cholesky(self._matrix, problem.team)
+        self._whole = self.device.zeros((len(self._free),) * 2)
+        self._matrix = self._whole if self._free.all() else self.device.zeros((len(lines.of_free),) * 2)
+        self._cholesky = self.device.cholesky(self._matrix, problem.team)
         self._largest = problem.state("largest", 0.0)
         self._curvatures: dict[type, Curvature] = {}
 
     def linearise(self, ridge: Array) -> None:
         problem = self.problem
-        dtype = np.float32 if ridge.min() >= SINGLE_PRECISION * self._largest else np.float64
+        coarse = ridge[self.lines.of_free].min() >= self.device.single_precision(len(problem.rows)) * self._largest
+        dtype = np.float32 if coarse else np.float64
         if dtype not in self._curvatures:
             self._curvatures[dtype] = Curvature(
-                problem.architecture, problem.loss, problem.rows, problem.team, problem.first, dtype
+                problem.architecture, problem.loss, problem.rows, problem.first, dtype, problem.team, self.device
             )
         self._curvatures[dtype](problem.weights, self._whole)
         if self._matrix is not self._whole:
-            self._matrix[...] = self._whole[np.ix_(self._free, self._free)]
-        self._largest[...] = self._matrix.diagonal().max()
+            free = self.device.put(np.flatnonzero(self._free))
+            self._matrix[...] = self._whole[free[:, None], free]
+        self._largest[...] = float(self._matrix.diagonal().max())
 
     def _factor(self, ridge: Array) -> Cholesky:
         self._cholesky.factor(ridge[self.lines.of_free])
@@ -112,7 +106,9 @@ class WeightSpace(System):
 
     def determined(self, ridge: Array) -> Array:
         inverse = self._factor(ridge).inverse_factor()
-        return self.lines.total(1 - ridge[self.lines.of_free] * np.einsum("ij,ij->j", inverse, inverse))
+        return self.lines.total(
+            1 - ridge[self.lines.of_free] * self.device.get(np.einsum("ij,ij->j", inverse, inverse))
+        )
 
 
 @dataclass
@@ -133,14 +129,14 @@ class RowSpace(System):
 
     def __init__(self, problem: Problem, lines: Lines) -> None:
         super().__init__(problem, lines)
-        architecture, rows, self._tape = problem.architecture, problem.rows, Tape(np.float64)
-        self._weights = aligned_copy(problem.weights, np.float64)
+        architecture, rows, self._tape = problem.architecture, problem.rows, self.device.tape(np.float64)
+        self._weights = self._tape.zeros(architecture.size)
         panel = Panel(self._tape, architecture, self._weights, len(rows))
         panel.load(rows, rows.index)
         self._factors = record_factors(panel, problem.loss, problem.first)
         places = architecture.split(np.cumsum(problem.free) - 1)
-        self._gram = np.zeros((len(rows) * architecture.outputs,) * 2)
-        self._cholesky = Cholesky(self._gram, problem.team)
+        self._gram = self.device.zeros((len(rows) * architecture.outputs,) * 2)
+        self._cholesky = self.device.cholesky(self._gram, problem.team)
         self._blocks = []
         for layer, free in enumerate(architecture.split(problem.free)):
             for pattern in np.unique(free, axis=0) if free.any() else ():
@@ -150,7 +146,7 @@ class RowSpace(System):
 
     def linearise(self, ridge: Array) -> None:
         count = len(self.problem.rows)
-        self._weights[...] = self.problem.weights
+        self._weights[...] = self.device.put(self.problem.weights)
         self._tape.run(0, count, count)
         self._parts = []  # each block's line numbers, inputs and deltas, with a column per output and row
         for block in self._blocks:
@@ -159,12 +155,12 @@ class RowSpace(System):
             self._parts.append((numbers, x, np.hstack(list(deltas[:, block.units, :count]))))
 
     def _times(self, a: Array, b: Array) -> Array:
-        return matmul(a, b, self.problem.team)
+        return self.device.matmul(a, b, self.problem.team)
 
     def _factor(self, ridge: Array) -> Cholesky:
         self._gram.fill(0)
         for numbers, x, deltas in self._parts:
-            share = self._times(x.T, x / ridge[numbers, None])
+            share = self._times(x.T, x / self.device.put(ridge[numbers, None]))
             share *= self._times(deltas.T, deltas)
             self._gram += share
         self._cholesky.factor(1.0)
@@ -173,15 +169,19 @@ class RowSpace(System):
     def solve(self, ridge: Array, gradient: Array) -> Array:
         ridges, pairs = ridge[self.lines.of_free], list(zip(self._blocks, self._parts, strict=True))
         step = gradient / ridges
-        effects = sum((self._times(step[block.places].T, x) * deltas).sum(axis=0) for block, (_, x, deltas) in pairs)
-        multipliers = self._factor(ridge).solve(np.asarray(effects))
+        put, get = self.device.put, self.device.get
+        effects = [
+            get((self._times(put(step[block.places].T), x) * deltas).sum(axis=0)) for block, (_, x, deltas) in pairs
+        ]
+        multipliers = put(self._factor(ridge).solve(np.sum(effects, axis=0)))
         for block, (_, x, deltas) in pairs:
-            step[block.places] -= self._times(x * multipliers, deltas.T) / ridges[block.places]
+            step[block.places] -= get(self._times(x * multipliers, deltas.T)) / ridges[block.places]
         return step
 
     def determined(self, ridge: Array) -> Array:
         half = self._factor(ridge).inverse_factor()
         inverse, result = self._times(half.T, half), np.zeros(self.lines.count)
         for numbers, x, deltas in self._parts:
-            result[numbers] = (self._times(x, inverse * self._times(deltas.T, deltas)) * x).sum(axis=1) / ridge[numbers]
+            weighted = self._times(x, inverse * self._times(deltas.T, deltas))
+            result[numbers] = self.device.get((weighted * x).sum(axis=1)) / ridge[numbers]
         return result

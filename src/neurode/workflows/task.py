@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from neurode.data.columns import as_numbers, label, tidy
+from neurode.data.columns import GAP_WORDS, as_numbers, label, tidy
 from neurode.data.tables import Sheet
 from neurode.engine.cpu import Array
 from neurode.errors import InputError, listing, unknown
 
 TASKS = ("regression", "classification")
 FEW_CODES, MANY_CODES = 10, 50  # whole numbers are classes up to the first count, or the second if evenly spread
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})([.,]0{1,2})?")
 _IDENTIFIER = re.compile(r"(^|[ _])id$|^(index|row|rownames|no\.?|nr\.?|#|column 1|unnamed: 0)$")
 
 
@@ -26,11 +27,10 @@ class Task:
     reason: str = ""
 
     @classmethod
-    def choose(cls, targets: Any, asked: str | None) -> Self:
-        """`targets` is a frame without gaps."""
-        names = list(targets.columns)
+    def choose(cls, sheet: Sheet, names: list[str], asked: str | None) -> Self:
         if asked not in (None, *TASKS):
             raise InputError(unknown("task", asked, TASKS))
+        targets = _known(sheet.typed(names, text=names if asked == "classification" and len(names) == 1 else ()))
         numeric = all(map(is_numeric_dtype, targets.dtypes))
         if asked == "regression":
             return cls(asked, names, reason="as asked")
@@ -51,16 +51,27 @@ class Task:
             )
         return cls("regression", names, reason="the targets are numbers")
 
-    def truth(self, frame: Any) -> Any:
-        """The targets in the form that an estimator takes."""
-        targets = frame[self.targets]
-        if self.one_hot:
-            return targets.idxmax(axis=1).astype(object)
-        if self.kind == "regression" or len(self.targets) > 1:
-            return targets.apply(as_numbers).squeeze(axis="columns")
-        column = targets.iloc[:, 0]
-        whole = is_numeric_dtype(column) and (column % 1 == 0).all() and column.abs().max() < 2**53
-        return column.astype(np.int64) if whole else column.map(label).astype(object)
+    def truth(self, sheet: Sheet) -> Any:
+        """The targets in the form that an estimator takes, for the rows that have them."""
+        if self.kind == "classification" and len(self.targets) == 1:
+            return _labels(_known(sheet.typed(self.targets, text=self.targets)).iloc[:, 0])
+        targets = _known(sheet.typed(self.targets))
+        targets = finite(pd.DataFrame({name: as_numbers(targets[name]) for name in targets}, targets.index))
+        return targets.idxmax(axis=1).astype(object) if self.one_hot else targets.squeeze(axis="columns")
+
+
+def _known(targets: Any) -> Any:
+    if (known := targets.dropna()).empty:
+        raise InputError(f"No row has a value for {listing(targets.columns)}. Name another target.")
+    return known
+
+
+def _labels(cells: Any) -> Any:
+    """Whole numbers if that loses nothing of how they are spelled, and otherwise the text."""
+    distinct = [cell for cell in cells.unique() if tidy(cell) not in GAP_WORDS]
+    if not distinct or not all(map(_WHOLE.fullmatch, distinct)):
+        return cells.astype(object)
+    return cells[cells.isin(distinct)].astype(object).map(lambda cell: int(re.split("[.,]", cell)[0])).astype(np.int64)
 
 
 def _kind_of(target: Any) -> tuple[str, str]:
@@ -82,21 +93,29 @@ def find_targets(sheet: Sheet, asked: list[str]) -> list[str]:
     return list(dict.fromkeys(sheet.find(names or list(sheet.targets))))
 
 
-def with_targets(frame: Any, targets: list[str], remarks: list[str]) -> Any:
-    """The rows whose targets are known."""
-    known = frame[targets].notna().all(axis=1)
-    if not known.any():
-        raise InputError(f"No row has a value for {listing(targets)}. Name another target.")
-    if not known.all():
-        remarks.append(f"{(~known).sum():,} rows have no target, and are left out.")
-    numbers = frame[known].select_dtypes("number")
-    if len(places := np.argwhere(np.isinf(numbers.to_numpy()))):
-        row, column = places[0]
-        raise InputError(
-            f"Column {numbers.columns[column]!r} is infinite in {frame.index.name} {numbers.index[row]}. Correct the "
-            "cell, or leave it empty."
+def examples(sheet: Sheet, remarks: list[str]) -> Sheet:
+    """The rows that are observations."""
+    kept = sheet.without_totals()
+    if len(kept.cells) < len(sheet.cells):
+        remarks.append(
+            f"Line {sheet.cells.index[len(kept.cells)]} and any after it sum the table up, and are left out."
         )
-    return frame[known]
+    return kept
+
+
+def paired(X: Any, y: Any, remarks: list[str]) -> Any:
+    """The rows of `X` that have a target."""
+    if len(y) < len(X):
+        remarks.append(f"{len(X) - len(y):,} rows have no target, and are left out.")
+    return finite(X.loc[y.index])
+
+
+def finite(frame: Any) -> Any:
+    numbers = frame.select_dtypes("number")
+    if len(places := np.argwhere(np.isinf(numbers.to_numpy(np.float64)))):
+        name, line = numbers.columns[places[0, 1]], f"{frame.index.name} {frame.index[places[0, 0]]}"
+        raise InputError(f"Column {name!r} is infinite in {line}. Correct the cell, or leave it empty.")
+    return frame
 
 
 def useful_inputs(frame: Any, remarks: list[str]) -> list[str]:

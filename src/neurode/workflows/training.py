@@ -1,5 +1,6 @@
 """The main job: train on a table, report an honest error, and save the model."""
 
+import math
 import time
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,18 +12,17 @@ import pandas as pd
 from sklearn.base import clone
 
 from neurode import catalog
-from neurode.data.splits import Deck, identical_rows
+from neurode.data.splits import FEWEST_TO_SPLIT, Deck, identical_rows, joined
 from neurode.data.tables import Sheet, read_sheet
 from neurode.engine.cpu import Array
 from neurode.errors import InputError, unknown
 from neurode.files import check_output
 from neurode.formats.nrd import save
 from neurode.workflows.scoring import Metrics, constant_guess, score
-from neurode.workflows.task import Task, find_targets, useful_inputs, with_targets
+from neurode.workflows.task import Task, examples, find_targets, paired, useful_inputs
 from neurode.workflows.using import labelled_rows
 
 TEST_SHARE = 0.2
-FEWEST_TO_SPLIT = 20  # distinct rows
 BASELINE_ROWS = 50_000
 
 
@@ -78,64 +78,68 @@ def _free_name(path: Path) -> Path:
     return next(name for name in names if not (name.exists() or name.is_symlink()))
 
 
+@dataclass(frozen=True)
+class _Examples:
+    X: Any
+    y: Any
+    groups: Array | None = None
+
+    def take(self, rows: Array) -> "_Examples":
+        return _Examples(self.X.iloc[rows], self.y.iloc[rows], None if self.groups is None else self.groups[rows])
+
+    def fit(self, blank: Any) -> Any:
+        return clone(blank).fit(self.X, self.y, groups=self.groups)
+
+
+def _read(sheet: Sheet, request: Request, remarks: list[str]) -> tuple[Task, _Examples]:
+    sheet = examples(sheet, remarks)
+    task = Task.choose(sheet, find_targets(sheet, request.targets), request.task)
+    group = sheet.find([request.group]) if request.group else []
+    unused = {*task.targets, *sheet.targets, *sheet.find(request.ignore), *group}
+    y = task.truth(sheet)
+    X = paired(sheet.typed([name for name in sheet.cells if name not in unused]), y, remarks)
+    labels = sheet.typed(group, text=group).loc[y.index]
+    groups = pd.factorize(labels[group[0]], use_na_sentinel=False)[0] if group else None
+    return task, _Examples(X[useful_inputs(X, remarks)], y, groups)
+
+
 def train_sheet(sheet: Sheet, request: Request) -> tuple[Any, Outcome]:
     started, remarks = time.monotonic(), list[str]()
-    targets, ignored = find_targets(sheet, request.targets), sheet.find(request.ignore)
-    group = sheet.find([request.group]) if request.group else []
-    wanted = [name for name in sheet.cells if name in targets or name not in ignored + group]
-    frame = with_targets(sheet.typed(wanted), targets, remarks)
-    task = Task.choose(frame[targets], request.task)
-    X, y = frame[useful_inputs(frame.drop(columns=targets), remarks)], task.truth(frame)
-    groups = (
-        pd.factorize(sheet.typed(group, text=group).loc[frame.index, group[0]], use_na_sentinel=False)[0]
-        if group
-        else None
-    )
-    blank = _estimator(request, task)
-
-    def fit(rows: Array) -> Any:
-        return clone(blank).fit(X.iloc[rows], y.iloc[rows], groups=None if groups is None else groups[rows])
-
-    everything = np.arange(len(X))
+    task, whole = _read(sheet, request, remarks)
+    blank, inputs = _estimator(request, task), list(whole.X)
     if request.test:
-        kept, measured_on = everything, "test file"
-        text = list(X.select_dtypes(exclude="number"))
-        X_test, y_test = labelled_rows(read_sheet(request.test), list(X), text, task, remarks)
-        if repeats := np.isin(_hashes(X_test), _hashes(X)).sum():
-            remarks.append(
-                f"{repeats:,} of the test rows have the same inputs as a training row, which flatters the error."
-            )
+        text = list(whole.X.select_dtypes(exclude="number"))
+        kept, test = whole, _Examples(*labelled_rows(read_sheet(request.test), inputs, text, task, remarks))
     else:
-        kept, held = _split(X, y, task, groups, request.seed)
-        X_test, y_test, measured_on = (
-            X.iloc[held],
-            y.iloc[held],
-            "held-out rows" if len(kept) < len(X) else "training rows",
+        kept, test = _split(whole, task, request.seed)
+    if test is not whole and (repeats := np.isin(_hashes(test.X), _hashes(kept.X)).sum()):
+        remarks.append(
+            f"{repeats:,} of the test rows have the same inputs as a training row. The error on wholly new inputs may "
+            "be larger."
         )
 
-    model = measured = fit(kept)
-    refitted = False
-    if len(kept) < len(X) and measured.stop_reason_ != "interrupted":
-        model = fit(everything)
-        refitted = model.stop_reason_ != "interrupted"
-        model = model if refitted else measured
-    if model.stop_reason_ == "interrupted" or (len(kept) < len(X) and not refitted):
+    model = measured = kept.fit(blank)
+    if kept is not whole and measured.stop_reason_ != "interrupted":
+        model = whole.fit(blank)
+    if model.stop_reason_ == "interrupted":
+        model = measured
         remarks.append("Training was interrupted. The saved model is the one that these figures describe.")
+    importances = zip(inputs, measured.importances(test.X).tolist(), strict=True)
     outcome = Outcome(
         task=task.kind,
         task_reason=task.reason,
-        targets=targets,
+        targets=task.targets,
         one_hot=task.one_hot,
-        rows=len(X),
-        features=X.shape[1],
-        inputs=list(X),
-        measured_on=measured_on,
-        measured_rows=len(X_test),
-        metrics=score(measured, X_test, y_test),
-        baselines=_baselines(task, X.iloc[kept], y.iloc[kept], X_test, y_test),
-        importances=dict(sorted(zip(X, measured.importances(X_test).tolist(), strict=True), key=lambda pair: -pair[1])),
-        choice=model.choice_,
-        refitted=refitted,
+        rows=len(whole.X),
+        features=len(inputs),
+        inputs=inputs,
+        measured_on="test file" if request.test else "training rows" if test is whole else "held-out rows",
+        measured_rows=len(test.X),
+        metrics=score(measured, test.X, test.y),
+        baselines=_baselines(task, kept.X, kept.y, test.X, test.y),
+        importances=dict(sorted(importances, key=lambda pair: -pair[1])),
+        choice=measured.choice_,
+        refitted=model is not measured,
         remarks=remarks,
         seconds=time.monotonic() - started,
     )
@@ -156,22 +160,24 @@ def _hashes(frame: Any) -> Array:
     return pd.util.hash_pandas_object(pd.concat([numbers, text], axis=1), index=False).to_numpy()
 
 
-def _split(X: Any, y: Any, task: Task, groups: Array | None, seed: int) -> tuple[Array, Array]:
+def _split(whole: _Examples, task: Task, seed: int) -> tuple[_Examples, _Examples]:
     """The rows to train on and those to measure on: all of them for both, if too few are distinct."""
-    everything = np.arange(len(X))
+    X, y = whole.X, whole.y
     strata = pd.factorize(y)[0] if task.kind == "classification" and y.ndim == 1 else None
-    if groups is None:
-        groups = identical_rows(_hashes(X), _hashes(pd.DataFrame(y))[:, None])
+    groups = identical_rows(
+        _hashes(X), _hashes(pd.DataFrame(y))[:, None], lambda _: math.prod(map(float, X.nunique(dropna=False)))
+    )
+    if whole.groups is None:
         if groups.max() + 1 < FEWEST_TO_SPLIT:
-            return everything, everything
-    elif not groups.any():
-        raise InputError(
-            "The --group column has one value in every row, so no group can be held out. Name another column."
-        )
+            return whole, whole
+    elif whole.groups.any():
+        groups = joined(whole.groups, groups)
+    else:
+        raise InputError("The --group column has one value in every row, so no group can be held out. Name another.")
     kept, held = Deck.deal(groups, strata, seed).split(TEST_SHARE)
     if strata is not None and len(set(strata)) > 1 == len(set(strata[kept])):
-        raise InputError("Holding groups out leaves only one class to train on. Add groups, or leave out --group.")
-    return kept, held
+        raise InputError("Holding rows out leaves only one class to train on. Add rows or groups of the others.")
+    return whole.take(kept), whole.take(held)
 
 
 def _baselines(task: Task, X: Any, y: Any, X_test: Any, y_test: Any) -> dict[str, Metrics]:

@@ -1,7 +1,7 @@
 """Using a saved model: predicting, evaluating and describing it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from neurode.errors import InputError
 from neurode.formats.nrd import load_with_notes
 from neurode.network.network import Network
 from neurode.workflows.scoring import score
-from neurode.workflows.task import Task, find_targets, with_targets
+from neurode.workflows.task import Task, examples, find_targets, paired
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,10 @@ def _select(sheet: Sheet, names: list[str], text: list[str]) -> Any:
 
 
 def labelled_rows(sheet: Sheet, inputs: list[str], text: list[str], task: Task, remarks: list[str]) -> tuple[Any, Any]:
-    frame = with_targets(_select(sheet, inputs + task.targets, text), task.targets, remarks)
-    return frame[inputs], task.truth(frame)
+    sheet = examples(sheet, remarks)
+    cells = sheet.cells.rename(columns=dict(zip(sheet.find(task.targets), task.targets, strict=True)))
+    y = task.truth(replace(sheet, cells=cells))
+    return paired(_select(sheet, inputs, text), y, remarks), y
 
 
 def predict_file(
@@ -108,16 +110,13 @@ def predict_file(
 
 def evaluate_file(model_path: Path, path: Path, targets: list[str]) -> dict[str, Any]:
     (model, notes), sheet = _estimator(model_path), read_sheet(path)
-    found = find_targets(sheet, targets or notes.get("targets") or model.fitted_.targets.names or [])
-    task = Task("classification" if is_classifier(model) else "regression", found, bool(notes.get("one_hot")))
-    expected = (
-        len(notes["targets"])
-        if task.one_hot
-        else 1
-        if is_classifier(model) and not model.fitted_.targets.several
-        else model.n_outputs_
+    known = notes.get("targets") or model.fitted_.targets.names
+    found = find_targets(sheet, targets or known or [])
+    one_hot, one_label = bool(notes.get("one_hot")), is_classifier(model) and not model.fitted_.targets.several
+    task = Task(
+        "classification" if is_classifier(model) else "regression", known if one_hot and not targets else found, one_hot
     )
-    if len(found) != expected:
+    if len(found) != (expected := len(known) if known else 1 if one_label else model.n_outputs_):
         raise InputError(f"The model has {expected} targets, but {len(found)} are named. Give --target once for each.")
     remarks: list[str] = []
     X, y = labelled_rows(sheet, *_columns(model, sheet, found), task, remarks)

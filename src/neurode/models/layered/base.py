@@ -13,10 +13,11 @@ from sklearn.base import BaseEstimator
 from neurode.data.encoding import Encoding, Table, as_table, float_type
 from neurode.data.targets import Classes, Numbers
 from neurode.engine.cpu import Array
+from neurode.engine.device import CPU, find_device
 from neurode.engine.threads import thread_count
 from neurode.errors import InputError
 from neurode.models.batch import Batch
-from neurode.models.checks import check_parameters, draw_seed
+from neurode.models.checks import check_parameters, draw_seed, is_auto
 from neurode.models.layered.attributes import Attributes
 from neurode.models.layered.building import Builder, calibration
 from neurode.models.layered.designs import Size
@@ -41,6 +42,10 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
     @abstractmethod
     def _ending(self, targets: Any, shape: Shape) -> tuple[Dense, str]:
         """The output layer and the loss."""
+
+    def _scales(self, shape: Shape) -> bool:
+        """Weights that were trained or set by hand already mean something in the user's units."""
+        return (shape.network is None or shape.network.untrained) if is_auto(self.scale) else bool(self.scale)
 
     def _batch(self, X: Any, y: Any, sample_weight: Any) -> Batch:
         return Batch.of(X, y, sample_weight)
@@ -92,21 +97,26 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
     ) -> Self:
         """The model changes only if all of this succeeds."""
         check_parameters(self, ALLOWED)
-        shape, open_ended = self._shape(), bool(streaming or self.warm_start)
+        shape, device, open_ended = self._shape(), find_device(self.device), bool(streaming or self.warm_start)
         before = getattr(self, "fitted_", None) if open_ended else None
         if before:
-            batch = batch.aligned(before.encoding, type(self).__name__)
-            encoding, targets = before.updated(batch, self.scale)
+            batch = batch.aligned(before.encoding, before.targets, type(self).__name__)
+            encoding, targets = before.updated(batch, self._scales(shape))
         else:
-            robust = searches(self, open_ended) and not shape.named and self.scale
+            robust = searches(self, open_ended) and not shape.named and self._scales(shape)
             encoding = Encoding.fit(batch.table, batch.weights, robust, declared=open_ended)
-            encoding = encoding if self.scale else replace(encoding, scaling=encoding.scaling.unscaled())
+            encoding = encoding if self._scales(shape) else replace(encoding, scaling=encoding.scaling.unscaled())
             targets = self._new_targets(batch, encoding, shape, classes)
         output, loss = self._ending(targets, shape)
         if shape.network is not None and shape.network.inputs != encoding.width:
             raise InputError(f"The network has {shape.network.inputs} inputs, but the table needs {encoding.width}.")
         size = Size(
-            len(batch.used), encoding.width, len(encoding.numeric), targets.outputs, output.activation.name == "softmax"
+            len(batch.used),
+            encoding.width,
+            len(encoding.numeric),
+            targets.outputs,
+            output.activation.name == "softmax",
+            device is not CPU,
         )
         planner = Planner(self, shape, size, output, loss, open_ended, streaming)
 
@@ -114,15 +124,21 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
         unit = before.unit if before and streaming else batch.mean_weight
         rows = batch.encoded(encoding, targets, dtype, unit)
         held_out = (
-            validation.aligned(encoding, type(self).__name__).encoded(encoding, targets, dtype, unit)
+            validation.aligned(encoding, targets, type(self).__name__).encoded(encoding, targets, dtype, unit)
             if validation
             else None
         )
         seed = before.seed if before else draw_seed(self.random_state)
         with Control(self.max_time, self.callback, bool(self.verbose)) as control:
-            session = Session(control, thread_count(self.n_jobs), seed, _units(targets, loss), self.n_restarts)
+            session = Session(control, thread_count(self.n_jobs), seed, _units(targets, loss), self.n_restarts, device)
             builder = Builder(
-                planner, session, rows, batch.group_numbers(groups), held_out, isinstance(targets, Numbers)
+                planner,
+                session,
+                rows,
+                batch.group_numbers(groups),
+                held_out,
+                isinstance(targets, Numbers),
+                encoding.sources(),
             )
             built = builder.go_on(before) if before else builder.build()
 
@@ -167,7 +183,7 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
     def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Set the intervals, or the confidence of the probabilities, from rows that the model was not trained on."""
         fitted = self._fitted
-        batch = self._batch(X, y, sample_weight).aligned(fitted.encoding, type(self).__name__)
+        batch = self._batch(X, y, sample_weight).aligned(fitted.encoding, fitted.targets, type(self).__name__)
         rows = batch.encoded(fitted.encoding, fitted.targets, fitted.committee.dtype, batch.mean_weight)
         committee = deepcopy(fitted.committee)
         committee.sharpen(1.0)

@@ -1,13 +1,15 @@
 """Building a model's committee: by a search among recipes, or directly from one."""
 
+import math
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from neurode.data.encoding import SAMPLE_CELLS
 from neurode.data.rows import Rows
-from neurode.data.splits import Deck, fingerprints, identical_rows
+from neurode.data.splits import Deck, fingerprints, identical_rows, joined
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.models.checks import is_auto
@@ -57,6 +59,7 @@ class Builder:
     groups: Array | None  # for every row of the table
     validation: Rows | None  # the user's own
     regression: bool
+    sources: Array  # the user's column that each input comes from
 
     @property
     def parameters(self) -> Parameters:
@@ -65,11 +68,14 @@ class Builder:
     @cached_property
     def deck(self) -> Deck:
         rows = self.rows
-        if self.groups is None:
-            groups = identical_rows(fingerprints(rows.inputs)[rows.index], rows.targets[rows.index])
-        else:
-            groups = self.groups[rows.index]
+        copies = identical_rows(fingerprints(rows.inputs)[rows.index], rows.targets[rows.index], self._combinations)
+        groups = copies if self.groups is None else joined(self.groups[rows.index], copies)
         return Deck.deal(groups, rows.targets[rows.index, 0] if rows.classes else None, self.session.seed)
+
+    def _combinations(self, positions: Array) -> float:
+        inputs = next(self.rows.take(positions).dense_blocks(max(SAMPLE_CELLS // len(self.sources), 100)))
+        columns = (np.ascontiguousarray(inputs[:, self.sources == column]) for column in np.unique(self.sources))
+        return math.prod(float(len(np.unique(fingerprints(values)))) for values in columns)
 
     def _folds(self, usual_share: float, most: int) -> list[Fold]:
         if self.validation is not None:
@@ -112,8 +118,15 @@ class Builder:
 
     def build(self) -> Built:
         recipes = self.planner.recipes
+        self.planner.check_device([recipe.settings.solver for recipe in recipes])
         if len(recipes) == 1:
             return self._directly(recipes[0])
+        built = self._choose(recipes)
+        if not self.planner.size.gpu:
+            return built
+        return replace(built, choice=f"{built.choice} Bayesian regularisation runs on the GPU, and Adam on the CPU.")
+
+    def _choose(self, recipes: list[Recipe]) -> Built:
         if self.validation is None:
             if self.parameters.validation_fraction == 0 or not self._has_distinct(FEWEST_TO_CHOOSE):
                 return self._by_heart("Too few rows could be held out, so the table was learned whole.")
@@ -179,12 +192,13 @@ class Builder:
     def go_on(self, before: Fitted) -> Built:
         """Train the members of an earlier fit further. Each keeps its solver, unless another is named."""
         planner, committee = self.planner, deepcopy(before.committee)
-        planner.check_same_layers(committee.members[0].network)
+        planner.check_same_design([member.network for member in committee.members])
         edited = [digest(member.network) not in before.digests for member in committee.members]
         committee.sharpen(1.0)
         named = self.parameters.solver if self.parameters.solver != "auto" else None
         solvers = [named or member.solver or "adam" for member in committee.members]
         solvers = [solver if solver in {"sgd", "adam"} or not planner.streaming else "adam" for solver in solvers]
+        planner.check_device(solvers)
         kept, held = self.held_out(solvers[0]) or (self.rows, None)
         built, jobs = Built(committee, before.choice, judged_on=(held or kept).checksum()), []
         for member, solver, was_edited in zip(committee.members, solvers, edited, strict=True):
@@ -204,7 +218,7 @@ class Builder:
                 )
             )
         self.session.control.expect(len(jobs))
-        train_all(jobs, self.session.control, self.session.threads)
+        train_all(jobs, self.session.control, self.session.threads, device=self.session.device)
         # Rows that are held out only now may have been trained on before, and would make the model look too good.
         unseen = held and (self.validation is not None or built.judged_on == before.judged_on)
         return self.calibrated(built, [(committee, held)]) if held and unseen else built

@@ -6,6 +6,7 @@ Steinwart, 2024): periodic inputs, a learned scale per input, β₂ = 0.95 and l
 """
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from neurode.network.layers import Dense, Dropout, Layer, Periodic, Scale
 SMALL = 2_500  # rows
 LARGE = 10_000
 BAYES_UNKNOWNS = 600
+GPU_WORK, GPU_UNKNOWNS = 2e12, 4_000  # rows times weights squared, and weights, in a design for the GPU
 USUAL_STEPS, HIGHEST_RATE = 2000, 0.03
 EPOCH_STEPS = 50  # at least; a small table is passed over several times in an epoch
 
@@ -35,28 +37,19 @@ class Size:
     numeric: int  # the leading inputs, which are numbers rather than categories
     outputs: int
     classes: bool  # whether the outputs are three or more classes
+    gpu: bool = False
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return (64, 64) if self.rows < SMALL else (64, 64, 64) if self.rows < LARGE else (128, 128, 128)
+        return (64, 64) if self.rows < SMALL else (96, 96, 96) if self.rows < LARGE else (128, 128, 128)
 
     @property
     def batch(self) -> int:
-        return (
-            32
-            if self.rows < 400
-            else 64
-            if self.rows < SMALL
-            else 128
-            if self.rows < LARGE
-            else 256
-            if self.rows < 300_000
-            else 512
-        )
+        return 32 << bisect_right([400, SMALL, LARGE, 300_000], self.rows)
 
     def steps(self, widths: tuple[int, ...]) -> float:
         """Steps grow more slowly than rows, and there are fewer for a network much larger than usual."""
-        steps = min(USUAL_STEPS * max(self.rows / 1500, 1) ** 0.45, 30_000)
+        steps = min(USUAL_STEPS * max(self.rows / (1200 if self.rows < LARGE else 2500), 1) ** 0.45, 30_000)
         excess = _weights(self.inputs, widths, self.outputs) / _weights(32, self.widths, 1) / 3
         return max(steps / math.sqrt(max(excess, 1)), 300, 4 * self.rows / self.batch)
 
@@ -65,11 +58,17 @@ class Size:
         first = min(max(400 // (self.inputs + 1), 6), 16 if self.rows < SMALL else 24)
         return first, max(first // 2, min(self.outputs, 24))
 
+    @property
+    def gpu_widths(self) -> tuple[int, int]:
+        """The widest network that a GPU trains quickly by Bayesian regularisation, with several rows to a weight."""
+        most = min(math.sqrt(GPU_WORK / self.rows), GPU_UNKNOWNS, self.rows * self.outputs / 3)
+        shapes = [(first, max(first // 2, min(self.outputs, 24))) for first in range(128, 8, -8)]
+        wide = next((shape for shape in shapes if _weights(self.inputs, shape, self.outputs) <= most), (0, 0))
+        return max(wide, self.second_order_widths)
+
     def affords_bayes(self, widths: tuple[int, ...]) -> bool:
-        return (
-            min(_weights(self.inputs, widths, self.outputs), self.rows * self.outputs) <= BAYES_UNKNOWNS
-            and self.rows < LARGE
-        )
+        unknowns = min(_weights(self.inputs, widths, self.outputs), self.rows * self.outputs)
+        return self.gpu or (unknowns <= BAYES_UNKNOWNS and self.rows < LARGE)
 
 
 def _weights(inputs: int, widths: tuple[int, ...], outputs: int) -> int:
@@ -102,45 +101,39 @@ def adam(size: Size, widths: tuple[int, ...], shrink: float, slow: float = 1.0) 
     }
 
 
-def bayes(hidden: tuple[Layer, ...], first_ridge: float) -> Design:
-    settings = {"solver": "bayes", "max_iter": 60, "first_ridge": first_ridge}
-    return Design("Bayesian regularisation, for precise data", hidden, settings, stretch=2.0)
+def bayes(hidden: tuple[Layer, ...], name: str = "Bayesian regularisation, for precise data") -> Design:
+    return Design(name, hidden, {"solver": "bayes", "max_iter": 60, "first_ridge": 0.1}, stretch=2.0)
 
 
 def portfolio(size: Size, activation: Any = None, dropout: float | None = None) -> list[Design]:
     """Most generally useful first. An `activation` or `dropout` that the user names holds for all."""
-    widths, stretch = size.widths, 1.0 if size.rows < SMALL else 1.5
+    widths, stretch = size.widths, 1.5 if SMALL <= size.rows < LARGE else 1.0
     plain = stack(widths, activation or "silu", dropout or 0)
     dropped = stack(widths, activation or "silu", (0.15 if size.rows < LARGE else 0.08) if dropout is None else dropout)
     waves = min(max(64 // max(size.numeric, 1), 2), 6)
     periodic = (Periodic(waves, 2.5, min(size.numeric, 128)),) if size.numeric else ()
+
+    def by_adam(name: str, hidden: tuple[Layer, ...], shrink: float, stretch: float = 1, slow: float = 1) -> Design:
+        return Design(f"Adam with {name}", hidden, adam(size, widths, shrink, slow), stretch)
+
     designs = [
-        Design(
-            "Adam with periodic inputs and dropout, for steps and noise",
-            (*periodic, *dropped),
-            adam(size, widths, 0.1),
-            stretch,
-        ),
-        Design(
-            "Adam with light decay, for smooth detail",
-            plain,
-            adam(size, widths, 0.12, slow=1 if size.rows >= LARGE else 2),
-            stretch,
-        ),
-        Design("Adam with input scales, for few useful inputs", (Scale(), *plain), adam(size, widths, 0.4)),
-        Design("Adam with periodic inputs, for sharp detail", (*periodic, *plain), adam(size, widths, 0.08), stretch),
-        Design(
-            "Adam with input scales and periodic inputs, for thresholds",
-            (Scale(), *periodic, *dropped),
-            adam(size, widths, 0.3),
-        ),
+        by_adam("periodic inputs and dropout, for steps and noise", (*periodic, *dropped), 0.1, stretch),
+        by_adam("light decay, for smooth detail", plain, 0.12, stretch, slow=1 if size.rows >= LARGE else 2),
     ]
     if size.rows < SMALL:
-        designs.insert(2, Design("Adam with heavy decay, for much noise", plain, adam(size, widths, 1.5)))
-    elif size.rows >= LARGE:
-        del designs[2]
-    if size.affords_bayes(size.second_order_widths) and not dropout:
-        designs.append(bayes(stack(size.second_order_widths, activation or "tanh"), first_ridge=0.1))
+        designs.append(by_adam("heavy decay, for much noise", plain, 1.5))
+    if size.rows < LARGE:
+        designs.append(by_adam("input scales, for few useful inputs", (Scale(), *plain), 0.4))
+    designs.append(by_adam("periodic inputs, for sharp detail", (*periodic, *plain), 0.08, stretch))
+    designs.append(by_adam("input scales and periodic inputs, for thresholds", (Scale(), *periodic, *dropped), 0.3))
+    if dropout:
+        return designs
+    if size.affords_bayes(size.second_order_widths):
+        designs.append(bayes(stack(size.second_order_widths, activation or "tanh")))
+    if size.gpu and size.gpu_widths != size.second_order_widths:
+        designs.insert(
+            0, bayes(stack(size.gpu_widths, activation or "tanh"), "Bayesian regularisation of a wide network")
+        )
     if size.rows < SMALL and size.affords_bayes(()):
         designs.append(
             Design("a linear model, for very much noise", (), {"solver": "bayes", "max_iter": 18, "first_ridge": 10.0})
@@ -156,5 +149,5 @@ def for_layers(size: Size, for_adam: tuple[Layer, ...], for_bayes: tuple[Layer, 
         for name, shrink in [("light", 0.03), ("medium", 0.25), ("heavy", 1.2)][: 3 if size.rows < LARGE else 2]
     ]
     if size.affords_bayes(widths) and all(isinstance(layer, Dense) for layer in for_bayes):
-        designs.append(bayes(for_bayes, first_ridge=0.1))
+        designs.append(bayes(for_bayes))
     return designs

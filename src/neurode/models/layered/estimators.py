@@ -98,8 +98,8 @@ class NetworkRegressor(_ByLayers, Regressor):
     ----------
     layers : str, list of layers, or Network, default "auto"
         The hidden layers, such as ``"dense(32, silu) dropout(0.1) dense(8, sine)"``; the output layer is added. A
-        `Network` is complete: training starts from a copy of its weights, and keeps its mask and frozen parts. It sees
-        standardised inputs and targets unless ``scale=False``.
+        `Network` is complete: training starts from a copy of its weights, and keeps its mask and frozen parts. If its
+        weights were trained or set by hand, it sees inputs and targets in your units unless ``scale=True``.
     """
 
 

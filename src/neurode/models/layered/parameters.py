@@ -22,7 +22,7 @@ class Parameters:
     alpha: float | Auto = "auto"
     n_networks: int | Auto = "auto"
     n_restarts: int = 0
-    scale: bool = True
+    scale: bool | Auto = "auto"
 
     # When to stop.
     max_iter: int | Auto = "auto"
@@ -54,6 +54,7 @@ class Parameters:
     verbose: bool = False
     n_jobs: int | None = None
     dtype: Any = "auto"
+    device: str = "cpu"
 
 
 ALLOWED = {
@@ -61,7 +62,7 @@ ALLOWED = {
     "alpha": NOT_NEGATIVE | AUTO,
     "n_networks": whole(1, 10_000) | AUTO,
     "n_restarts": whole(0, 10_000),
-    "scale": FLAG,
+    "scale": FLAG | AUTO,
     "max_iter": whole(1) | AUTO,
     "max_time": POSITIVE | NONE,
     "goal": NOT_NEGATIVE | NONE,
@@ -85,6 +86,7 @@ ALLOWED = {
     "warm_start": FLAG,
     "callback": checks.FUNCTION | NONE,
     "verbose": FLAG,
+    "device": one_of(["cpu", "cuda"]),
     "n_jobs": checks.THREADS,
     "dtype": Allowed("'float32', 'float64'", lambda value: value in ("float32", "float64", np.float32, np.float64))
     | AUTO,

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from neurode.errors import InputError
+from neurode.errors import InputError, listing
 from neurode.models.checks import is_auto
 from neurode.models.layered import designs
 from neurode.models.layered.designs import Design, Size
 from neurode.models.layered.parameters import Parameters
-from neurode.network.layers import Dense, Layer
+from neurode.network.layers import Dense, Dropout, Layer
 from neurode.network.network import Network
 from neurode.training.committee import Recipe
 from neurode.training.settings import Settings
@@ -104,13 +104,33 @@ class Planner:
         settings = designs.adam(self.size, (64, 64), 0.002, slow=3) | {"smoothing": 0.0}
         return self._recipe(Design("Adam with almost no decay", hidden, settings))
 
-    def check_same_layers(self, network: Network) -> None:
-        """Refuse to go on with a network that is not the one now asked for."""
-        widths = tuple(layer.units for layer in network.layers[:-1] if isinstance(layer, Dense))
-        if self.shape.widths not in (None, widths):
+    def check_same_design(self, networks: list[Network]) -> None:
+        """Refuse to go on with networks that are not those now asked for."""
+        hidden, shape = networks[0].layers[:-1], self.shape
+        dense = [layer for layer in hidden if isinstance(layer, Dense)]
+        dropout = max((layer.rate for layer in hidden if isinstance(layer, Dropout)), default=0.0)
+        asked_and_fitted = {
+            "hidden_layer_sizes": (shape.widths, tuple(layer.units for layer in dense)),
+            "activation": (shape.activation, dense[0].activation if dense else shape.activation),
+            "dropout": (shape.dropout, dropout if dense else shape.dropout),
+            "layers": (shape.hidden and " ".join(map(str, shape.hidden)), " ".join(map(str, hidden))),
+            "n_networks": (None if is_auto(self.parameters.n_networks) else self.parameters.n_networks, len(networks)),
+        }
+        for name, (asked, fitted) in asked_and_fitted.items():
+            if (asked or fitted) and asked not in (None, fitted):
+                raise InputError(
+                    f"{name} is {asked}, but the fitted model has {fitted}. Set it to that to go on training, or set "
+                    "warm_start=False and call fit to start afresh."
+                )
+
+    def check_device(self, solvers: list[str]) -> None:
+        if self.size.gpu and not any(SOLVERS[solver].on_gpu for solver in solvers):
+            able = listing(name for name, rule in SOLVERS.items() if rule.on_gpu)
+            cause = (
+                "" if self.parameters.solver == solvers[0] else ", which these layers, settings or partial_fit need,"
+            )
             raise InputError(
-                f"hidden_layer_sizes is {self.shape.widths}, but the fitted network has {widths}. Set it to that to go "
-                "on training, or set warm_start=False to start afresh."
+                f"The solver {solvers[0]!r}{cause} has no GPU path. Use one of {able}, or set device='cpu'."
             )
 
     def _wants_adam(self) -> bool:
@@ -125,7 +145,8 @@ class Planner:
             return "genetic"
         hidden = self._hidden("bayes")
         widths = tuple(layer.units for layer in hidden if isinstance(layer, Dense))
-        if self.open_ended or self._wants_adam() or len(widths) < len(hidden) or not self.size.affords_bayes(widths):
+        stepwise = self.streaming or (self.open_ended and not self.size.gpu) or self._wants_adam()
+        if stepwise or len(widths) < len(hidden) or not self.size.affords_bayes(widths):
             return "adam"
         return "bayes" if self.parameters.goal is None else "lm"
 
@@ -135,14 +156,10 @@ class Planner:
             return shape.network.layers[:-1]
         if shape.hidden is not None:
             return shape.hidden
-        usual = {
-            "lm": self.size.second_order_widths,
-            "bayes": self.size.second_order_widths,
-            "anneal": (8,),
-            "genetic": (8,),
-            "lbfgs": (32, 16),
-            "rprop": (32, 16),
-        }
+        usual = {"anneal": (8,), "genetic": (8,), "lbfgs": (32, 16), "rprop": (32, 16)}
+        usual |= dict.fromkeys(
+            ["lm", "bayes"], self.size.gpu_widths if self.size.gpu else self.size.second_order_widths
+        )
         activation = shape.activation or ("relu" if solver in {"sgd", "adam"} else "tanh")
         return designs.stack(
             usual.get(solver, self.size.widths) if shape.widths is None else shape.widths,

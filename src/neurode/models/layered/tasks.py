@@ -63,7 +63,7 @@ class Regressor(RegressorMixin, Layered):
         ranged = shape.network is not None and shape.network.layers[-1].activation.name != (
             "exp" if targets.counts else "identity"
         )
-        return targets if self.scale and not ranged else targets.unscaled()
+        return targets if self._scales(shape) and not ranged else targets.unscaled()
 
     def _ending(self, targets: Numbers, shape: Shape) -> tuple[Dense, str]:
         loss = "squared" if is_auto(self.loss) else self.loss

@@ -67,7 +67,7 @@ class Descent(Solver):
 
         def rates(count: int) -> tuple[Array, Array]:
             steps = np.arange(int(self._steps) + 1.0, int(self._steps) + 1 + count)
-            done = np.maximum((steps - (self._first_step + 0.5)) / self._planned, self.problem.time_used())
+            done = np.maximum((steps - (self._first_step + 0.5)) / self._planned, self.problem.watch.time_used())
             clock = Clock(done, seen, settings.power_t)
             plain = settings.rate * float(self._slowdown) * SCHEDULES[settings.schedule](clock)
             self._steps[...] += count

@@ -42,7 +42,7 @@ class Genetic(Solver):
     def _try(self, genes: Array) -> Array:
         costs = np.empty(len(genes))
         for index, weights in enumerate(genes):
-            self.problem.checkpoint()
+            self.problem.watch.checkpoint()
             costs[index] = self.problem.cost(weights)
         return costs
 

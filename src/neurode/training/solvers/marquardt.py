@@ -24,7 +24,7 @@ class Marquardt(Solver):
     """
 
     epochs, patience = 200, 15
-    precise = descends = True
+    precise = descends = on_gpu = True
 
     def begin(self) -> None:
         problem = self.problem
@@ -35,14 +35,13 @@ class Marquardt(Solver):
         self._damping = problem.state("damping", FIRST_DAMPING)
         self.losses, self._gradient = problem.sums(self.weights)
 
-    def adapt(self) -> None:
-        """A chance to change `ridge` between taking the Jacobian and stepping."""
+    def linearise(self, damping: float) -> None:
+        self.system.linearise(self.ridge + damping)
 
     def epoch(self) -> Array:
         problem, free, rows = self.problem, self.problem.free, self.problem.rows.total_weight
         damping, growth = float(self._damping) * rows, 2.0
-        self.system.linearise(self.ridge + damping)
-        self.adapt()
+        self.linearise(damping)
         ridge, weights = self.ridge[self.lines.of_free], self.weights[free]
         value, gradient = (
             self.losses.sum() + 0.5 * dot(ridge * weights, weights),
@@ -88,9 +87,11 @@ class Bayes(Marquardt):
         first = self.lines.starts[problem.first]
         self._inputs = slice(first, first + problem.architecture.widths[problem.first])
 
-    def adapt(self) -> None:
+    def linearise(self, damping: float) -> None:
         epoch = self.problem.member.history.epochs
-        if epoch >= FIRST_EVIDENCE and (epoch - FIRST_EVIDENCE) % EVIDENCE_EVERY == 0:
+        weighing = epoch >= FIRST_EVIDENCE and (epoch - FIRST_EVIDENCE) % EVIDENCE_EVERY == 0
+        super().linearise(0 if weighing else damping)  # the evidence has no damping to hide rounding behind
+        if weighing:
             with suppress(np.linalg.LinAlgError):
                 self._weigh_evidence()
 
