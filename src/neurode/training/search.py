@@ -106,51 +106,65 @@ class Search:
         order = [at for at in np.argsort(-shares, kind="stable") if shares[at] >= min(LEAST_SHARE, shares.max())]
         self._entrants, self._shares = [self._entrants[at] for at in order], shares[order] / shares[order].sum()
 
-    @property
-    def trials(self) -> list[Trial]:
-        """For each fold, the blend of its scouts and the rows that they held out."""
-        return [
-            (Committee([each.scouts[fold] for each in self._entrants], self._shares.tolist()), held)
-            for fold, (_, held) in enumerate(self._folds)
-        ]
+    def trials(self, rehearsals: int) -> list[Trial]:
+        """For each fold, a committee and the rows that it held out.
+
+        Scouts alone do worse than the final committee, and would make its intervals too wide. So up to `rehearsals`
+        members like the final ones join them.
+        """
+        affordable = 4 * len(self._folds) * rehearsals * self._scout_seconds < self._seconds_left()
+        seats, trials = _apportion(self._shares, rehearsals if affordable else 0), []
+        for fold, (kept, held) in enumerate(self._folds):
+            orders = [
+                self._order(at, (2, fold, seat), kept, held if self._stop_early else None)
+                for seat, at in enumerate(seats)
+            ]
+            trials.append((self._assemble(self._train(seats, orders), fold), held))
+        return trials
 
     def refit(self, rows: Rows, count: int, exact: bool) -> Committee:
         """Train `count` members on `rows`. Unless the count is `exact`, the first fold's scouts join them."""
-        control = self._session.control
         if not exact:
-            count = int(min(count, (control.deadline - clock()) / (1.5 * self._scout_seconds + 1e-9)))
-        seats = [] if control.reason() else _apportion(self._shares, count)
-        members = (
-            self._session.train([self._order(self._entrants[at], seat, rows) for seat, at in enumerate(seats)])
-            if seats
-            else []
-        )
-        cut_short = {"interrupted", "callback", ""}
-        finished = [
-            (at, member)
-            for at, member in zip(seats, members, strict=True)
-            if member.history.stop_reason not in cut_short
-        ]
+            count = int(min(count, self._seconds_left() / (1.5 * self._scout_seconds + 1e-9)))
+        seats, orders = _apportion(self._shares, count), []
+        for seat, at in enumerate(seats):
+            kept, held = self._folds[seat % len(self._folds)]
+            orders.append(
+                self._order(at, (1, seat), *((kept, held) if self._stop_early or kept is rows else (rows, None)))
+            )
+        finished = self._train(seats, orders)
         if exact:
             return Committee.even([member for _, member in finished] or self._entrants[0].scouts[:count])
+        return self._assemble(finished, fold=0)
+
+    def _seconds_left(self) -> float:
+        control = self._session.control
+        return 0 if control.reason() else control.deadline - clock()
+
+    def _order(self, at: int, path: tuple[int, ...], rows: Rows, held: Rows | None) -> Order:
+        """A member that trains longer than its design's scouts, if they were still gaining at their end."""
+        recipe, history = self._entrants[at].recipe, self._entrants[at].scouts[0].history
+        if recipe.longest and np.argmin(history.held_out or [0]) >= 0.85 * history.epochs:
+            recipe = replace(recipe, settings=replace(recipe.settings, max_iter=recipe.longest))
+        return Order(recipe, path, rows, held, keep_latest=held is not None and not self._stop_early)
+
+    def _train(self, seats: list[int], orders: list[Order]) -> list[tuple[int, Member]]:
+        """The members that were not cut short, each with the entrant that it stands for."""
+        members = self._session.train(orders) if orders and self._seconds_left() else []
+        pairs = zip(seats, members, strict=False)
+        return [
+            (at, member) for at, member in pairs if member.history.stop_reason not in {"interrupted", "callback", ""}
+        ]
+
+    def _assemble(self, finished: list[tuple[int, Member]], fold: int) -> Committee:
+        """Each entrant's share, divided among its new members and its scout of one fold."""
         members, shares = [], []
         for at, (entrant, share) in enumerate(zip(self._entrants, self._shares, strict=True)):
             own = [member for seat, member in finished if seat == at]
-            scouts = entrant.scouts[:1] if own else entrant.scouts
-            weights = np.array([SCOUT_WEIGHT] * len(scouts) + [1] * len(own))
-            members += scouts + own
+            weights = np.array([SCOUT_WEIGHT] + [1] * len(own))
+            members += [entrant.scouts[fold], *own]
             shares += (share * weights / weights.sum()).tolist()
         return Committee(members, shares)
-
-    def _order(self, entrant: _Entrant, seat: int, rows: Rows) -> Order:
-        """A final member. It trains longer than the scouts if they were still gaining at their end."""
-        recipe, history = entrant.recipe, entrant.scouts[0].history
-        if recipe.longest and np.argmin(history.held_out or [0]) >= 0.85 * history.epochs:
-            recipe = replace(recipe, settings=replace(recipe.settings, max_iter=recipe.longest))
-        kept, held = self._folds[seat % len(self._folds)]
-        if self._stop_early or kept is rows:
-            return Order(recipe, (1, seat), kept, held, keep_latest=not self._stop_early)
-        return Order(recipe, (1, seat), rows)
 
     def describe(self) -> str:
         parts = [f"{each.recipe.name} ({share:.0%})" for each, share in zip(self._entrants, self._shares, strict=True)]

@@ -13,7 +13,7 @@ from neurode.data.splits import Deck, fingerprints, identical_rows, joined
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.models.checks import is_auto
-from neurode.models.layered.designs import LARGE
+from neurode.models.layered.designs import LARGE, SMALL
 from neurode.models.layered.fitted import Fitted, digest
 from neurode.models.layered.parameters import Parameters
 from neurode.models.layered.planner import Planner
@@ -183,7 +183,8 @@ class Builder:
         session.control.expect((len(recipes) * len(folds) + count) * (1 + session.restarts))
         search = Search(session, recipes, stop_early=not is_auto(parameters.early_stopping))
         search.scout(folds, mix=count > 1)
-        sharpness, intervals = self._calibration(search.trials)
+        rehearsals = 2 if self.regression and count > 2 and rows < SMALL else 0
+        sharpness, intervals = self._calibration(search.trials(rehearsals))
         session.control.expect(count * (1 + session.restarts))
         committee = search.refit(self.rows, count, exact=self.planner.shape.named or not is_auto(parameters.n_networks))
         committee.sharpen(sharpness)

@@ -41,7 +41,7 @@ class Size:
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return (64, 64) if self.rows < SMALL else (96, 96, 96) if self.rows < LARGE else (128, 128, 128)
+        return (64, 64) if self.rows < SMALL else (96, 96, 96) if self.rows < 3 * LARGE else (128, 128, 128)
 
     @property
     def batch(self) -> int:
