@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -106,6 +106,9 @@ class Committee:
 
     def on(self, rows: Rows) -> Array:
         return np.concatenate([self(inputs) for inputs in rows.dense_blocks(self.block_rows)])
+
+    def copy(self) -> "Committee":
+        return replace(self, members=[member.copy() for member in self.members])
 
     def sharpen(self, sharpness: float) -> None:
         for member in self.members:

@@ -1,6 +1,6 @@
 """A network in training, as plain data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -57,6 +57,14 @@ class Member:
     @classmethod
     def of(cls, network: Network, seed: int) -> Self:
         return cls(network, network.weights.copy(), seed)
+
+    def copy(self) -> Self:
+        """Training copies the solver's arrays before it changes them, so they can be shared."""
+        history = self.history
+        history = replace(history, training=history.training[:], held_out=history.held_out[:], scores=history.scores[:])
+        return replace(
+            self, network=self.network.copy(), live=self.live.copy(), state=dict(self.state), history=history
+        )
 
     def forget_best(self) -> None:
         """The rows have changed, so earlier losses cannot be compared with the next."""

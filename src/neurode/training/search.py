@@ -106,21 +106,10 @@ class Search:
         order = [at for at in np.argsort(-shares, kind="stable") if shares[at] >= min(LEAST_SHARE, shares.max())]
         self._entrants, self._shares = [self._entrants[at] for at in order], shares[order] / shares[order].sum()
 
-    def trials(self, rehearsals: int) -> list[Trial]:
-        """For each fold, a committee and the rows that it held out.
-
-        Scouts alone do worse than the final committee, and would make its intervals too wide. So up to `rehearsals`
-        members like the final ones join them.
-        """
-        affordable = 4 * len(self._folds) * rehearsals * self._scout_seconds < self._seconds_left()
-        seats, trials = _apportion(self._shares, rehearsals if affordable else 0), []
-        for fold, (kept, held) in enumerate(self._folds):
-            orders = [
-                self._order(at, (2, fold, seat), kept, held if self._stop_early else None)
-                for seat, at in enumerate(seats)
-            ]
-            trials.append((self._assemble(self._train(seats, orders), fold), held))
-        return trials
+    @property
+    def trials(self) -> list[Trial]:
+        """For each fold, the blend of its scouts and the rows that they held out."""
+        return [(self._assemble([], fold), held) for fold, (_, held) in enumerate(self._folds)]
 
     def refit(self, rows: Rows, count: int, exact: bool) -> Committee:
         """Train `count` members on `rows`. Unless the count is `exact`, the first fold's scouts join them."""
@@ -129,9 +118,7 @@ class Search:
         seats, orders = _apportion(self._shares, count), []
         for seat, at in enumerate(seats):
             kept, held = self._folds[seat % len(self._folds)]
-            orders.append(
-                self._order(at, (1, seat), *((kept, held) if self._stop_early or kept is rows else (rows, None)))
-            )
+            orders.append(self._order(at, seat, *((kept, held) if self._stop_early or kept is rows else (rows, None))))
         finished = self._train(seats, orders)
         if exact:
             return Committee.even([member for _, member in finished] or self._entrants[0].scouts[:count])
@@ -141,12 +128,12 @@ class Search:
         control = self._session.control
         return 0 if control.reason() else control.deadline - clock()
 
-    def _order(self, at: int, path: tuple[int, ...], rows: Rows, held: Rows | None) -> Order:
+    def _order(self, at: int, seat: int, rows: Rows, held: Rows | None) -> Order:
         """A member that trains longer than its design's scouts, if they were still gaining at their end."""
         recipe, history = self._entrants[at].recipe, self._entrants[at].scouts[0].history
         if recipe.longest and np.argmin(history.held_out or [0]) >= 0.85 * history.epochs:
             recipe = replace(recipe, settings=replace(recipe.settings, max_iter=recipe.longest))
-        return Order(recipe, path, rows, held, keep_latest=held is not None and not self._stop_early)
+        return Order(recipe, (1, seat), rows, held, keep_latest=held is not None and not self._stop_early)
 
     def _train(self, seats: list[int], orders: list[Order]) -> list[tuple[int, Member]]:
         """The members that were not cut short, each with the entrant that it stands for."""

@@ -3,7 +3,6 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -120,7 +119,8 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
         )
         planner = Planner(self, shape, size, output, loss, open_ended, streaming)
 
-        dtype = planner.dtype(self.solver if self.solver != "auto" else planner.recipes[0].settings.solver)
+        solver = (before.committee.members[0].solver or "adam") if before else planner.recipes[0].settings.solver
+        dtype = planner.dtype(solver if self.solver == "auto" else self.solver)
         unit = before.unit if before and streaming else batch.mean_weight
         rows = batch.encoded(encoding, targets, dtype, unit)
         held_out = (
@@ -185,7 +185,7 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
         fitted = self._fitted
         batch = self._batch(X, y, sample_weight).aligned(fitted.encoding, fitted.targets, type(self).__name__)
         rows = batch.encoded(fitted.encoding, fitted.targets, fitted.committee.dtype, batch.mean_weight)
-        committee = deepcopy(fitted.committee)
+        committee = fitted.committee.copy()
         committee.sharpen(1.0)
         sharpness, intervals = calibration(
             [(committee, rows)], isinstance(fitted.targets, Numbers), fitted.seed, thread_count(self.n_jobs)

@@ -1,7 +1,6 @@
 """Building a model's committee: by a search among recipes, or directly from one."""
 
 import math
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -25,6 +24,7 @@ from neurode.training.search import Fold, Search
 
 FEWEST_TO_CHOOSE = 10  # distinct rows
 FEWEST_TO_STOP_EARLY = 300  # rows; a tenth of fewer is too noisy to stop by
+FOLDS = [(400, 0.2, 5), (SMALL, 0.1, 5), (LARGE, 0.15, 3), (math.inf, 0.1, 1)]  # below so many rows: share, most folds
 MOST_BITS = 12  # of a truth table
 MOST_HELD_OUT = 20_000
 ENOUGH_HELD_OUT = 1_000  # more folds are added until about this many rows have been held out
@@ -77,7 +77,7 @@ class Builder:
         columns = (np.ascontiguousarray(inputs[:, self.sources == column]) for column in np.unique(self.sources))
         return math.prod(float(len(np.unique(fingerprints(values)))) for values in columns)
 
-    def _folds(self, usual_share: float, most: int) -> list[Fold]:
+    def _folds(self, usual_share: float, most: float) -> list[Fold]:
         if self.validation is not None:
             return [(self.rows, self.validation)]
         share = self.parameters.validation_fraction
@@ -173,18 +173,15 @@ class Builder:
 
     def _by_search(self, recipes: list[Recipe]) -> Built:
         rows, session, parameters = len(self.rows), self.session, self.parameters
-        folds, count = (
-            self._folds(0.2 if rows < LARGE else 0.1, 5 if rows < 400 else 3),
-            self._count(6 if rows < LARGE else 4),
-        )
+        folds = self._folds(*next(plan for fewer, *plan in FOLDS if rows < fewer))
+        count = self._count(6 if rows < LARGE else 4)
         if parameters.max_time:
             work = np.cumsum([recipe.work(rows) for recipe in recipes]) / session.threads
             recipes = recipes[: max((work <= parameters.max_time * WORK_PER_SECOND).sum(), 2)]
         session.control.expect((len(recipes) * len(folds) + count) * (1 + session.restarts))
         search = Search(session, recipes, stop_early=not is_auto(parameters.early_stopping))
         search.scout(folds, mix=count > 1)
-        rehearsals = 2 if self.regression and count > 2 and rows < SMALL else 0
-        sharpness, intervals = self._calibration(search.trials(rehearsals))
+        sharpness, intervals = self._calibration(search.trials)
         session.control.expect(count * (1 + session.restarts))
         committee = search.refit(self.rows, count, exact=self.planner.shape.named or not is_auto(parameters.n_networks))
         committee.sharpen(sharpness)
@@ -192,7 +189,7 @@ class Builder:
 
     def go_on(self, before: Fitted) -> Built:
         """Train the members of an earlier fit further. Each keeps its solver, unless another is named."""
-        planner, committee = self.planner, deepcopy(before.committee)
+        planner, committee = self.planner, before.committee.copy()
         planner.check_same_design([member.network for member in committee.members])
         edited = [digest(member.network) not in before.digests for member in committee.members]
         committee.sharpen(1.0)
