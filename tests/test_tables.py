@@ -58,6 +58,7 @@ def test_a_file_without_a_header_loses_no_row(tmp_path, content):
     [
         ("a;b\n1.234;1\n;2\nNA;3\n", {"a": 1.234, "b": 1}),
         ("a;b\n1.234;1,5\n980;2,5\n", {"a": 1234, "b": 1.5}),
+        ("a,b\n1.5 mm,1a\n2 mm,1b\n", {"a": 1.5, "b": "1a"}),
         ("x\n0,5\n1,5\n", {"x": 0.5}),
         ('"a" "y"\n"1" 5 6\n"2" 7 8\n', {"rownames": 1, "a": 5, "y": 6}),
         ("land,2019,2020\nChad,5,3\nPeru,1,1\n", {"land": "Chad", "2019": 5, "2020": 3}),

@@ -15,6 +15,7 @@ from neurode.errors import InputError
 
 SAMPLE_CELLS = 20_000
 _ORNAMENTS = re.compile(r"[$€£¥%\s]|(?<=\d)['’](?=\d{3})")
+_WITH_UNIT = re.compile(r"([-+]?[\d.,]*\d)\s?([A-Za-zµΩ°][A-Za-z/²³]{0,5})")
 _PLAIN = r"[-+]?(\d+{0}?\d*|{0}\d+)([eE][-+]?\d+)?"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}({1}\d{{3}})+({0}\d*)?"
 _POINT, _COMMA = (re.compile(f"{_PLAIN}|{_GROUPED}".format(*marks)) for marks in ((r"\.", ","), (",", r"\.")))
@@ -52,11 +53,22 @@ def interpret(cells: Any, separator: str, mark: str, as_labels: bool = False) ->
     codes, distinct = pd.factorize(cells)
     texts = [cell.strip() for cell in distinct]
     if not as_labels:
-        mark = _own_mark(texts) or mark or _likely_mark(texts, separator, cells.name)
-        plain = pd.Series(np.array([_plain(text, mark) for text in texts], object)[codes], cells.index, name=cells.name)
+        figures = _without_unit(texts)
+        mark = _own_mark(figures) or mark or _likely_mark(figures, separator, cells.name)
+        plain = pd.Series(
+            np.array([_plain(text, mark) for text in figures], object)[codes], cells.index, name=cells.name
+        )
         if is_numeric(plain):
             return pd.Series(as_numbers(plain), cells.index)
     return pd.Series(np.array(_one_spelling(texts, np.bincount(codes)), object)[codes], cells.index, dtype="string")
+
+
+def _without_unit(texts: list[str]) -> list[str]:
+    """Drop a unit, as in "39.1 mm", if no cell has another."""
+    matches = [_WITH_UNIT.fullmatch(text) for text in texts]
+    if len({match[2] for match in matches if match}) != 1 or 2 * sum(map(bool, matches)) < len(texts):
+        return texts
+    return [match[1] if match else text for match, text in zip(matches, texts, strict=True)]
 
 
 def _likely_mark(texts: list[str], separator: str, name: str) -> str:
