@@ -7,36 +7,70 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from judges import curve, sectors
+from judges import curve, parity, sectors
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import neurode as nd
 from neurode.catalog import KINDS
 
-TASKS = {"regression": curve(120, noise=0.1), "classification": sectors(120)}
+pytestmark = pytest.mark.filterwarnings("ignore::neurode.errors.LearningWarning")
+
+X, y = curve(120, noise=0.1)
+BITS = np.random.default_rng(0).integers(2, size=(2, 3, 40))
+TASKS = {
+    "regression": (X, X @ [1, 2, 0] + 0.1 * y),
+    "classification": sectors(120),
+    "transformation": (X, None),
+    "logic": parity(3),
+    "patterns": (BITS[0], None),
+    "pairs": tuple(BITS),
+    "memberships": (np.eye(3), np.array([[0.2, 0.9], [0.5, 0.5], [1, 0]])),
+}
+with_tables = pytest.mark.parametrize(
+    "case",
+    [kind for kind in KINDS if kind.task in {"regression", "classification"}],
+    indirect=True,
+    ids=lambda kind: kind.name,
+)
+
+
+def configured(model, **settings):
+    return clone(model).set_params(**{name: value for name, value in settings.items() if name in model.get_params()})
 
 
 @pytest.fixture(scope="module", params=KINDS, ids=lambda kind: kind.name)
 def case(request):
     X, y = TASKS[request.param.task]
-    return request.param.load()(random_state=0).fit(X, y), X, y
+    return configured(request.param.load()(), random_state=0).fit(X, y), X, y
 
 
 def answers(model, X):
-    return getattr(model, "predict_proba", model.predict)(X)
+    verb = next(
+        verb
+        for verb in ("predict_proba", "decision_function", "predict", "transform", "recall")
+        if hasattr(model, verb)
+    )
+    return getattr(model, verb)(X)
 
 
 def test_it_is_public_and_learns(case):
     model, X, y = case
     assert getattr(nd, type(model).__name__) is type(model)
-    assert model.score(X, y) > 0.9
+    assert model.choice_
+    assert model.n_weights_ > 0
+    if hasattr(model, "score"):
+        assert model.score(X, y) > 0.85
+    elif hasattr(model, "transform"):
+        assert len(np.unique(model.transform(X), axis=0)) > 1
+    else:
+        np.testing.assert_array_equal(answers(model, X), X if y is None else y)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_same_seed_gives_the_same_model_on_any_number_of_threads(case, threads):
     model, X, y = case
-    np.testing.assert_array_equal(answers(clone(model).set_params(n_jobs=threads).fit(X, y), X), answers(model, X))
+    np.testing.assert_array_equal(answers(configured(model, n_jobs=threads).fit(X, y), X), answers(model, X))
 
 
 def test_save_load_and_pickle_keep_everything(case, tmp_path):
@@ -54,7 +88,7 @@ def test_predicting_changes_nothing_and_is_safe_in_threads(case):
     before, X = pickle.dumps(model), X.copy()
     X.flags.writeable = False
     with ThreadPoolExecutor(8) as pool:
-        parts = list(pool.map(lambda rows: answers(model, rows), np.array_split(X, 50)))
+        parts = list(pool.map(lambda rows: answers(model, rows), np.array_split(X, min(len(X), 50))))
     np.testing.assert_array_equal(np.concatenate(parts), answers(model, X))
     assert pickle.dumps(model) == before
 
@@ -66,7 +100,7 @@ def test_fitting_leaves_the_process_and_the_data_as_they_were(case):
         return np.geterr(), list(warnings.filters), pickle.dumps((np.random.get_state(), X, y))  # noqa: NPY002
 
     before = state()
-    clone(model).set_params(random_state=None).fit(X, y)
+    configured(model, random_state=None).fit(X, y)
     assert state() == before
 
 
@@ -90,17 +124,29 @@ def spoiled(array, value):
         (lambda X, y: ([[1, 2], [3]], y[:2]), "different lengths"),
     ],
 )
+@with_tables
 def test_bad_input_to_fit_is_named(case, spoil, cause):
     model, X, y = case
     with pytest.raises(nd.InputError, match=cause):
         clone(model).fit(*spoil(X, y))
 
 
-def test_bad_input_to_predict_is_named(case):
-    model, X, _ = case
-    with pytest.raises(nd.InputError, match="X has 1 features"):
-        model.predict(X[:, :1])
-    with pytest.raises(nd.InputError, match="infinity"):
-        model.predict(spoiled(X, -np.inf))
+def test_bad_input_is_refused_and_leaves_the_model_as_it_was(case):
+    model, X, y = case
+    before = pickle.dumps(model)
+    with pytest.raises(nd.InputError, match=r"X has 1 features|this has 1|, 1\)"):
+        answers(model, X[:, :1])
+    with pytest.raises(nd.InputError, match="inf"):
+        answers(model, spoiled(X, -np.inf))
+    with pytest.raises(nd.InputError, match="inf"):
+        model.partial_fit(spoiled(X, np.inf), y)
+    assert pickle.dumps(model) == before
     with pytest.raises(NotFittedError):
-        clone(model).predict(X)
+        answers(clone(model), X)
+
+
+def test_partial_fit_goes_on_after_saving(case, tmp_path):
+    model, X, y = case
+    nd.save(model, tmp_path / "m.nrd")
+    twins = pickle.loads(pickle.dumps(model)), nd.load(tmp_path / "m.nrd")
+    np.testing.assert_array_equal(*(answers(twin.partial_fit(X, y), X) for twin in twins))

@@ -232,3 +232,56 @@ def test_totals_row_numbers_and_other_fann_outputs_are_left_out(run):
     assert "Line 302" in run.errors
     Path("two.data").write_text("3 1 2\n0\n0.5 1\n1\n1.5 2\n2\n2.5 3\n")
     assert run(f"train two.data -t y1 {QUICK} --json")["inputs"] == ["x1"]
+
+
+@pytest.mark.parametrize("model", ["perceptron", "adaline", "hebb"])
+def test_the_textbook_classifiers(run, model):
+    assert run(f"train sectors.csv -t y --model {model} --json")["metrics"]["accuracy"] > 0.85
+    rows = table(run("predict sectors.nrd sectors.csv"))
+    assert (
+        run("evaluate sectors.nrd sectors.csv --json")["metrics"]["accuracy"]
+        == (rows["y"] == rows["prediction"]).mean()
+    )
+    assert "3 neurons" in run("info sectors.nrd")
+    run("predict sectors.nrd sectors.csv --probabilities", status=2)
+
+
+def test_the_perceptron_says_that_xor_is_not_separable(run):
+    Path("xor.csv").write_text("a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    assert "not linearly separable" in " ".join(run("train xor.csv -t y --model perceptron").split())
+
+
+@pytest.mark.parametrize(
+    ("stored", "probe", "answer"),
+    [
+        ("###\r\n#..\r\n###\r\n\r\n#.#\r\n###\r\n#.#\r\n", "##.\n#.?\n###\n", "###\n#..\n###\n"),
+        ("11110000\n10101010\n", "1110000?\n10101010\n", "11110000\n10101010\n"),
+        ("a;b;c;d;e;f\n1;1;1;0;0;0\n1;0;1;0;1;0\n", "1,1,,0,0,0\n", "1,1,1,0,0,0\n"),
+    ],
+)
+def test_storing_and_recalling(run, stored, probe, answer):
+    Path("stored.txt").write_bytes(stored.encode())
+    Path("probe.txt").write_text(probe)
+    assert "holds 2 of 2" in run("store stored.txt")
+    assert run("recall stored.nrd probe.txt") == answer
+    assert "ended: stored" in run.errors
+    assert "Hopfield" in run("info stored.nrd")
+    run("predict stored.nrd curve.csv", status=2)
+    assert "Use neurode recall" in run.errors
+
+
+def test_pairs_and_patterns_that_are_not_held(run):
+    for name, text in {
+        "a": "101010\n111000\n",
+        "b": "1100\n1010\n",
+        "c": "0010\n1000\n0101\n",
+        "f": "0.3,1\n",
+        "g": "0.8,0.4\n",
+    }.items():
+        Path(f"{name}.txt").write_text(text)
+    run("store a.txt --pairs b.txt --model bam")
+    assert run("recall a.nrd b.txt --reverse") == "101010\n111000\n"
+    run("store f.txt --pairs g.txt --model fam")
+    assert run("recall f.nrd f.txt") == "0.8,0.4\n"
+    run("store c.txt --set rule=hebb")
+    assert "2 of 3 patterns are not stable" in run.errors

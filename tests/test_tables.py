@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neurode as nd
+from neurode.data.scaling import Scaling
 from neurode.data.splits import Deck
 
 CLEAN = "größe,farbe,preis\n1.5,rot,1200\n2.25,grün,30\n,rot,4.5\n-3,grün,7\n0.5,rot,8\n"
@@ -116,3 +117,17 @@ def test_classes_keep_their_shares_in_every_fold():
     classes = np.repeat([0, 1, 2], [500, 50, 5])
     deck = Deck.deal(np.arange(555), classes, 0)
     assert [np.bincount(classes[deck.split(0.2, fold)[1]]).tolist() for fold in range(5)] == [[100, 10, 1]] * 5
+
+
+@given(st.sampled_from([1, 7, 1001, 2500]), st.integers(1, 70), st.booleans())
+def test_column_summaries_match_numpy(rows, width, weighted):
+    random = np.random.default_rng(width)
+    table, counts = 1e9 + random.normal(size=(rows, width)), random.integers(3, size=rows) + (np.arange(rows) == 0)
+    table[1:][random.random((rows - 1, width)) < 0.1] = np.nan
+    scaling = Scaling.of(table, counts.astype(float) if weighted else None)
+    plain = table.repeat(counts, axis=0) - 1e9 if weighted else table - 1e9
+    found = scaling.mean - 1e9, scaling.variance, scaling.low - 1e9, scaling.high - 1e9
+    np.testing.assert_allclose(
+        found, [f(plain, axis=0) for f in (np.nanmean, np.nanvar, np.nanmin, np.nanmax)], atol=1e-6
+    )
+    np.testing.assert_array_equal(scaling.gaps, np.isnan(table[counts > 0] if weighted else table).sum(axis=0))

@@ -9,34 +9,60 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from neurode.data.patterns import hamming as hamming
+    from neurode.data.patterns import orthogonality as orthogonality
     from neurode.data.tables import read_table as read_table
     from neurode.errors import DivergenceError as DivergenceError
     from neurode.errors import InputError as InputError
+    from neurode.errors import LearningWarning as LearningWarning
     from neurode.errors import ModelFileError as ModelFileError
     from neurode.errors import NeurodeError as NeurodeError
     from neurode.formats.nrd import load as load
     from neurode.formats.nrd import save as save
+    from neurode.models.circuits import McCullochPitts as McCullochPitts
+    from neurode.models.hebbian import Hebbian as Hebbian
     from neurode.models.layered import MLPClassifier as MLPClassifier
     from neurode.models.layered import MLPRegressor as MLPRegressor
     from neurode.models.layered import NetworkClassifier as NetworkClassifier
     from neurode.models.layered import NetworkRegressor as NetworkRegressor
+    from neurode.models.linear import Adaline as Adaline
+    from neurode.models.linear import AdalineClassifier as AdalineClassifier
+    from neurode.models.linear import HebbNet as HebbNet
+    from neurode.models.linear import Perceptron as Perceptron
+    from neurode.models.memories import BAM as BAM
+    from neurode.models.memories import FAM as FAM
+    from neurode.models.memories import Hopfield as Hopfield
     from neurode.network import layers as layers
     from neurode.network.network import Network as Network
     from neurode.training.evolution import evolve as evolve
+    from neurode.views import plot as plot
 
 _HOMES = {
+    "Adaline": "models.linear",
+    "AdalineClassifier": "models.linear",
+    "BAM": "models.memories",
     "DivergenceError": "errors",
+    "FAM": "models.memories",
+    "HebbNet": "models.linear",
+    "Hebbian": "models.hebbian",
+    "Hopfield": "models.memories",
     "InputError": "errors",
+    "LearningWarning": "errors",
     "MLPClassifier": "models.layered",
     "MLPRegressor": "models.layered",
+    "McCullochPitts": "models.circuits",
     "ModelFileError": "errors",
     "Network": "network.network",
     "NetworkClassifier": "models.layered",
     "NetworkRegressor": "models.layered",
     "NeurodeError": "errors",
+    "Perceptron": "models.linear",
     "evolve": "training.evolution",
+    "hamming": "data.patterns",
     "layers": "network",
     "load": "formats.nrd",
+    "orthogonality": "data.patterns",
+    "plot": "views",
     "read_table": "data.tables",
     "save": "formats.nrd",
 }

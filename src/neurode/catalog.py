@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from neurode.errors import InputError, unknown
+from neurode.errors import InputError, listing, unknown
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,31 @@ KINDS = (
     Kind("mlp", "classification", "neurode.models.layered.MLPClassifier"),
     Kind("network", "regression", "neurode.models.layered.NetworkRegressor"),
     Kind("network", "classification", "neurode.models.layered.NetworkClassifier"),
+    Kind("perceptron", "classification", "neurode.models.linear.Perceptron"),
+    Kind("adaline", "regression", "neurode.models.linear.Adaline"),
+    Kind("adaline", "classification", "neurode.models.linear.AdalineClassifier"),
+    Kind("hebb", "classification", "neurode.models.linear.HebbNet"),
+    Kind("hebbian", "transformation", "neurode.models.hebbian.Hebbian"),
+    Kind("mcculloch-pitts", "logic", "neurode.models.circuits.McCullochPitts"),
+    Kind("hopfield", "patterns", "neurode.models.memories.Hopfield"),
+    Kind("bam", "pairs", "neurode.models.memories.BAM"),
+    Kind("fam", "memberships", "neurode.models.memories.FAM"),
 )
 
 # The other classes that a model file may hold. Their names and fields are part of the format.
 RECORDS = (
     "neurode.data.encoding.Encoding",
+    "neurode.data.patterns.Form",
     "neurode.data.scaling.Scaling",
     "neurode.data.targets.Classes",
     "neurode.data.targets.Numbers",
+    "neurode.models.circuits.Circuit",
+    "neurode.models.circuits.Unit",
+    "neurode.models.hebbian.HebbianState",
     "neurode.models.layered.fitted.Fitted",
+    "neurode.models.linear.base.Neurons",
+    "neurode.models.memories.hopfield.HopfieldState",
+    "neurode.models.memories.pairs.PairState",
     "neurode.network.network.Network",
     "neurode.training.committee.Committee",
     "neurode.training.intervals.Intervals",
@@ -48,12 +64,18 @@ def resolve(path: str) -> Any:
     return getattr(import_module(module), name)
 
 
-def find(family: str, task: str) -> Kind:
-    """The kind that does `task`, given its family or its class name."""
+def find(family: str, *tasks: str) -> Kind:
+    """The kind that does one of `tasks`, given its family or its class name."""
+    able = [kind for kind in KINDS if kind.task in tasks]
     named = [kind for kind in KINDS if family.lower() in (kind.family, kind.name.lower())]
+    families = dict.fromkeys(kind.family for kind in able)
     if not named:
-        raise InputError(unknown("model", family, dict.fromkeys(kind.family for kind in KINDS)))
+        raise InputError(unknown("model", family, families))
     for kind in named:
-        if kind.task == task:
+        if kind in able:
             return kind
-    raise InputError(f"The model {family!r} cannot do {task}. Choose another model, or another --task.")
+    raise InputError(f"The model {family!r} is not for {tasks[0]}. Choose from {listing(families)}.")
+
+
+def task_of(model: object) -> str | None:
+    return next((kind.task for kind in KINDS if kind.name == type(model).__name__), None)

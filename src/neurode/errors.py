@@ -20,6 +20,10 @@ class DivergenceError(NeurodeError, ValueError):
     """Training drove the weights to infinity."""
 
 
+class LearningWarning(UserWarning):
+    """A model has not learned all that it was given, and says what and why."""
+
+
 def listing(names: Iterable[object], most: int = 20) -> str:
     """Quote the first few of `names`, and count the rest."""
     quoted = [repr(name) for name in names]

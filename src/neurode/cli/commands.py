@@ -21,6 +21,9 @@ Model = Annotated[Path, Argument(metavar="MODEL", help="A model file (.nrd).")]
 Targets = Annotated[
     list[str] | None, Option("--target", "-t", metavar="COL", help="The column to predict. Repeat it for several.")
 ]
+Patterns = Annotated[Path, Argument(metavar="FILE", help="Text art of # and ., or a table with a pattern in each row.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the model.")]
+ModelOut = Annotated[Path | None, Option(metavar="M.nrd", help="Default: beside FILE, under a new name.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
@@ -51,10 +54,8 @@ def demo() -> None:
 def train(
     file: Data,
     target: Targets = None,
-    model: Annotated[str, Option(metavar="KIND", help="mlp, or network for your own layers.")] = "mlp",
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the model.")
-    ] = None,
+    model: Annotated[str, Option(metavar="KIND", help="mlp, network, perceptron, adaline or hebb.")] = "mlp",
+    settings: Settings = None,
     task: Annotated[
         str | None, Option(metavar="KIND", help="regression or classification. Default: from the target.")
     ] = None,
@@ -63,7 +64,7 @@ def train(
         str | None, Option(metavar="COL", help="Keep rows that share this value on one side of every split.")
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out.")] = None,
-    out: Annotated[Path | None, Option(metavar="M.nrd", help="Default: beside FILE, under a new name.")] = None,
+    out: ModelOut = None,
     device: Annotated[str | None, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the split and the weights.")] = 0,
     as_json: Json = False,
@@ -102,12 +103,16 @@ def predict(
     if out:
         check_output(out, inputs=[model, file])
     predictions = predict_file(model, file, interval, probabilities)
+    _write(predictions.csv(), predictions.remarks, out)
+
+
+def _write(text: str, remarks: list[str], out: Path | None) -> None:
     if out:
         with writing(out) as stream:
-            stream.write(predictions.csv().encode())
+            stream.write(text.encode())
     else:
-        sys.stdout.write(predictions.csv())
-    show.remarks(predictions.remarks)
+        sys.stdout.write(text)
+    show.remarks(remarks)
 
 
 @app.command()
@@ -116,6 +121,36 @@ def evaluate(model: Model, file: Data, target: Targets = None, as_json: Json = F
     from neurode.workflows.using import evaluate_file
 
     show.result(evaluate_file(model, file, target or []), show.evaluation, as_json)
+
+
+@app.command()
+def store(
+    file: Patterns,
+    model: Annotated[str, Option(metavar="KIND", help="hopfield, bam or fam.")] = "hopfield",
+    pairs: Annotated[Path | None, Option(metavar="FILE", help="For bam and fam: the other side of each pair.")] = None,
+    settings: Settings = None,
+    out: ModelOut = None,
+    as_json: Json = False,
+) -> None:
+    """Store patterns in an associative memory."""
+    from neurode.workflows.remembering import store_file
+
+    show.result(store_file(file, pairs, model, dict(map(_setting, settings or [])), out), show.stored, as_json)
+
+
+@app.command()
+def recall(
+    model: Model,
+    file: Patterns,
+    reverse: Annotated[bool, Option("--reverse", help="Recall the first side of each pair from the second.")] = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
+) -> None:
+    """Recall stored patterns from damaged ones."""
+    from neurode.workflows.remembering import recall_file
+
+    if out:
+        check_output(out, inputs=[model, file])
+    _write(*recall_file(model, file, reverse), out)
 
 
 @app.command()

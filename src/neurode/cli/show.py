@@ -117,6 +117,11 @@ def outcome(facts: Facts) -> None:
     field("Time", f"{facts['seconds']:.1f} s")
 
 
+def stored(facts: Facts) -> None:
+    field("Model", facts["choice"])
+    field("Saved", facts["model_file"])
+
+
 def evaluation(facts: Facts) -> None:
     field("Error", f"on {facts['rows']:,} rows:")
     _figures({"neurode": facts["metrics"]})
@@ -130,8 +135,9 @@ def description(facts: Facts) -> None:
     for name in ("targets", "classes"):
         if facts.get(name):
             field(name.capitalize(), listing(facts[name], most=MATRIX_CLASSES))
-    if "inputs" in facts:
+    if facts["choice"]:
         field("Model", facts["choice"])
+    if "inputs" in facts:
         for number, (name, column) in enumerate(facts["inputs"].items()):
             values = (
                 listing(column["categories"], most=8)

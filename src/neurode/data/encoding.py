@@ -221,6 +221,14 @@ class Encoding:
         """Marks the rows with a category that training did not have."""
         return reduce(np.logical_or, (codes < 0 for _, codes in self._codes(table)), np.zeros(table.shape[0], bool))
 
+    def refuse_unseen(self, table: Table) -> None:
+        """For training that began on a first batch, which has no input for a category that comes later."""
+        if (unseen := self.unseen(table)).any():
+            raise InputError(
+                f"Row {unseen.argmax()} has a category, or a gap in a text column, that the first batch lacked. Give "
+                "text columns the dtype pandas.CategoricalDtype with all their categories, from the first batch on."
+            )
+
     def outside(self, table: Table) -> Array:
         """Marks the rows with an unseen category, or a number outside the range of training."""
         marks = self.unseen(table)

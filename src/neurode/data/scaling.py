@@ -6,34 +6,42 @@ from typing import Self
 
 import numpy as np
 
-from neurode.engine.cpu import Array
+from neurode.engine.cpu import Array, aligned_zeros, round_up
+from neurode.engine.formulas import Value
 from neurode.engine.jit import Pointer, kernel
+from neurode.engine.tape import Tape
 from neurode.errors import InputError
 
 TAIL = 3.0  # robust scaling is linear up to this many spreads from the centre, and logarithmic beyond
 FAR = 1e15  # scaled values are held within this, so that float32 sums stay finite
 
 
+def _tally(x: Value, weight: Value, shift: Value, *sums: Value) -> tuple[Value, ...]:
+    """Σw, Σw(x − shift), Σw(x − shift)², Σw where x is not 0, the gaps, the lowest and the highest.
+
+    The shift is one of the values, so that sums of differences from it lose no digits.
+    """
+    total, first, second, nonzero, gaps, low, high = sums
+    counted = np.where(abs(x) >= 0, weight, 0)
+    change = np.where(counted > 0, x - shift, 0)
+    return (
+        total + counted,
+        first + counted * change,
+        second + counted * change * change,
+        nonzero + np.where(abs(x) > 0, counted, 0),
+        gaps + np.where(weight > counted, 1, 0),
+        np.where(counted > 0, np.minimum(low, x), low),
+        np.where(counted > 0, np.maximum(high, x), high),
+    )
+
+
 @kernel
-def _summarise(sums: Pointer, x: Pointer, height: int, width: int, down: int, along: int, weights: Pointer) -> None:
-    """For each column: a shift, Σw, Σw(x − shift), Σw(x − shift)², Σw where x is not 0, gaps, low and high."""
-    for row in range(height):
-        weight = weights[row]
-        if weight > 0:
-            for column in range(width):
-                at, value = 8 * column, np.float64(x[row * down + column * along])
-                if value != value:
-                    sums[at + 5] += 1
-                    continue
-                if sums[at + 1] == 0:
-                    sums[at] = value
-                change = value - sums[at]
-                sums[at + 1] += weight
-                sums[at + 2] += weight * change
-                sums[at + 3] += weight * change * change
-                sums[at + 4] += weight * (value != 0)
-                sums[at + 6] = min(sums[at + 6], value)
-                sums[at + 7] = max(sums[at + 7], value)
+def _first_values(values: Pointer, x: Pointer, height: int, width: int, weights: Pointer) -> None:
+    for column in range(width):
+        for row in range(height):
+            if weights[row] > 0 and abs(x[row * width + column]) < math.inf:
+                values[column] = x[row * width + column]
+                break
 
 
 @kernel
@@ -115,10 +123,22 @@ class Scaling:
     @classmethod
     def of(cls, table: Array, weights: Array | None = None) -> Self:
         """Mean and standard deviation. Rows of weight 0 take no part."""
-        sums = np.zeros((table.shape[1], 8))
-        sums[:, 6:] = math.inf, -math.inf
-        _summarise(sums, table, *table.shape, *_steps(table), np.ones(len(table)) if weights is None else weights)
-        shift, weight, first, second, *rest = sums.T.copy()
+        table, (rows, width) = np.require(table, np.float64, ["C", "A"]), table.shape
+        shift, tape = np.zeros(width), Tape(np.float64)
+        _first_values(shift, table, rows, width, np.ones(rows) if weights is None else weights)
+        # Narrow rows are taken several to a line, each with sums of its own, so that they fill whole vectors.
+        fold = 16 if weights is None and width < 64 and rows > 1000 else 1
+        sums = aligned_zeros((7, round_up(fold * width, 16) + 8), np.float64)[:, : fold * width]
+        sums[5], sums[6] = math.inf, -math.inf
+        whole = rows - rows % fold
+        for lines in (table[:whole].reshape(whole // fold, fold * width), table[whole:]):
+            if lines.size:
+                running = tuple(np.broadcast_to(sums[:, None, : lines.shape[1]], (7, *lines.shape)))
+                each = 1.0 if weights is None else weights[:, None]
+                tape.apply(_tally, running, lines, each, np.tile(shift, fold)[: lines.shape[1]], *running)
+        tape.run()
+        folded = sums.reshape(7, fold, width)
+        weight, first, second, *rest = *folded[:5].sum(axis=1), folded[5].min(axis=0), folded[6].max(axis=0)
         with np.errstate(all="ignore"):
             offset, square = (total / np.where(weight > 0, weight, 1) for total in (first, second))
             return cls._standard(weight, shift + offset, np.maximum(square - offset**2, 0), *rest)

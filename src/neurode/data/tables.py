@@ -74,6 +74,10 @@ def read_table(path: PathLike) -> Any:
 
 
 def read_sheet(path: PathLike) -> Sheet:
+    return sheet_of(read_text(path), path)
+
+
+def read_text(path: PathLike) -> str:
     with reading(path) as file:
         matches = charset_normalizer.from_bytes(file.read(), cp_isolation=ENCODINGS, threshold=math.inf)
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
@@ -81,6 +85,10 @@ def read_sheet(path: PathLike) -> Sheet:
         raise InputError(f"{path} is not a text file. Save the table as CSV.")
     if not text.strip():
         raise InputError(f"{path} is empty. It needs a header line and rows of data.")
+    return text
+
+
+def sheet_of(text: str, path: PathLike) -> Sheet:
     try:
         if fann.recognise(text):
             cells, targets = fann.read_cells(text)
@@ -139,8 +147,8 @@ def _table_in(grid: Any, separator: str) -> Any:
     """Drop what surrounds the table, and name its columns."""
     filled = np.column_stack([grid[column].str.strip(" \t\xa0,;").ne("").to_numpy(bool) for column in grid])
     grid, filled = grid[filled.any(axis=1)], filled[filled.any(axis=1)]
-    if len(grid) < 2:
-        raise InputError("it needs a header and rows of data, but has no rows.")
+    if grid.empty:
+        raise InputError("it holds only separators, and no rows.")
     top = _first_line(filled[:SAMPLE_LINES].sum(axis=1))
     names = grid.iloc[top].str.strip().str.removeprefix("# ").where(filled[top], "").tolist()
     rows = np.arange(len(grid)) >= top
@@ -154,6 +162,8 @@ def _table_in(grid: Any, separator: str) -> Any:
     if not rows.any():
         raise InputError("it has a header but no rows of data.")
     used = [at for at, name in enumerate(names) if name or filled[rows, at].any()]
+    if not any(names):  # columns are known by their places alone
+        used = list(range(used[0], used[-1] + 1))
     return grid.iloc[rows, used].set_axis(
         distinct_names([names[at] or f"column {number}" for number, at in enumerate(used, 1)]), axis="columns"
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from neurode.data.columns import as_numbers
+from neurode.data.columns import as_numbers, match_columns
 from neurode.data.scaling import Scaling
 from neurode.engine.cpu import Array
 from neurode.errors import InputError, listing
@@ -47,6 +47,13 @@ def _refuse(marks: Array | None, what: str) -> None:
 def target_names(y: Any) -> list[str] | None:
     names: list[Any] = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
     return names if all(isinstance(name, str) for name in names) else None
+
+
+def in_order(y: Array, names: list[str] | None, trained: list[str] | None) -> Array:
+    """`y` with its columns in the order of training, where both have names."""
+    if names and trained and len(trained) > 1 and y.ndim == 2:
+        return y[:, match_columns(trained, pd.DataFrame(columns=names))]
+    return y
 
 
 @dataclass(frozen=True)
@@ -135,9 +142,10 @@ class Classes:
     order: Array  # for each output, or for "no" and "yes", its position in `classes`
     outputs: int
     several: bool = False  # y is a matrix of 0 and 1, with any number of labels in a row
+    off: int = 0  # what such a matrix has for "no"
 
     @classmethod
-    def fit(cls, y: Array, names: list[str] | None, declared: Any = None) -> Self:
+    def fit(cls, y: Array, names: list[str] | None, declared: Any = None, fewest: int = 2) -> Self:
         if y.ndim == 2 and y.shape[1] > 1:
             return cls(names, np.arange(y.shape[1]), np.arange(y.shape[1]), y.shape[1], several=True)
         seen = pd.unique(y.ravel() if y.dtype.kind in "fiubmM" else y.ravel().astype(object))
@@ -153,7 +161,7 @@ class Classes:
                 "Unknown label type: continuous. For a numeric target use a regressor, or give labels as text."
             )
         classes = np.unique(pool.astype(y.dtype) if y.dtype.kind in "US" and declared is None else pool)
-        if len(classes) < 2:
+        if len(classes) < fewest:
             raise InputError(
                 f"The target has only one class, {listing(classes.tolist())}. A classifier needs rows of at least two."
             )
@@ -190,12 +198,13 @@ class Classes:
 
     def encode(self, y: Array, dtype: DTypeLike) -> Array:
         if self.several:
-            if y.shape[1:] != (self.outputs,) or not np.isin(y, (0, 1)).all():
+            if y.shape[1:] != (self.outputs,) or not np.isin(y, (self.off, 1)).all():
                 raise InputError(
-                    f"Unknown label type: with several columns, y must hold only 0 and 1, in {self.outputs} columns. "
+                    f"Unknown label type: with several columns, y must hold only {self.off} and 1, in {self.outputs} "
+                    "columns. "
                     "Otherwise train a classifier for each."
                 )
-            return np.ascontiguousarray(y, dtype)
+            return np.ascontiguousarray(y == 1, dtype)
         if y.ndim > 1:
             raise InputError(f"The model was trained on one column of labels, but y has {y.shape[1]}.")
         codes, labels = pd.factorize(y)

@@ -7,6 +7,7 @@ no library can reliably hold. So nothing that decides a weight goes through it.
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -24,16 +25,19 @@ def dot(a: Array, b: Array) -> float:
     return float(np.einsum("i,i", a, b))
 
 
-def matmul(a: Array, b: Array, team: Team) -> Array:
-    """``a @ b``, for float64 matrices of any layout."""
-    b, c = np.ascontiguousarray(b), aligned_zeros((len(a), b.shape[1]), np.float64)
+def matmul(a: Array, b: Array, team: Team, out: Array | None = None, accumulate: bool = False) -> Array:
+    """``a @ b`` for matrices of one type and any layout, written or added to `out` if that is given."""
+    b, c = np.ascontiguousarray(b), aligned_zeros((len(a), b.shape[1]), a.dtype) if out is None else out
+    height, width = (len(a), 512) if len(a) < 4 * STRIP else (2 * STRIP, b.shape[1])
+    if a.size * b.shape[1] < 1 << 24:
+        height, width = c.shape
 
-    def strip(top: int) -> None:
-        tape = Tape(np.float64)
-        tape.product(c[top : top + 4 * STRIP], a[top : top + 4 * STRIP], b)
+    def part(corner: tuple[int, int]) -> None:
+        tape, rows, columns = Tape(c.dtype), slice(corner[0], corner[0] + height), slice(corner[1], corner[1] + width)
+        tape.product(c[rows, columns], a[rows], b[:, columns], accumulate)
         tape.run()
 
-    team.map(strip, range(0, len(a), 4 * STRIP))
+    team.map(part, product(range(0, len(a), height), range(0, b.shape[1], width)))
     return c
 
 

@@ -18,7 +18,7 @@ class Device:
     name = "the CPU"
     threaded = True  # whether work is cut into many small jobs, for threads to share
     tile = 384, 256  # of JᵀJ, in pairs of inputs by pairs of deltas: with both factors it fits the second-level cache
-    round_rows = 1 << 15  # rows that are summed in the working precision before the sums move to float64
+    round_rows = 1 << 16  # rows that are summed in the working precision before the sums move to float64
 
     def max_unknowns(self) -> int:
         return 12_000  # such a system takes about 5 GB

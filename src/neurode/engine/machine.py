@@ -15,7 +15,7 @@ from neurode.engine.vectors import INT32, INT64, call
 FLUSH_DENORMALS = 0x8040  # the "flush to zero" and "denormals are zero" bits of MXCSR
 
 
-def _instruction(write: Callable[..., Any]) -> Any:
+def instruction(write: Callable[..., Any]) -> Any:
     """Make ``write(builder, *values)`` callable from a kernel. It returns an integer, or nothing."""
 
     def typer(typing_context: Any, *kinds: Any) -> Any:
@@ -27,7 +27,7 @@ def _instruction(write: Callable[..., Any]) -> Any:
     return intrinsic(typer)
 
 
-@_instruction
+@instruction
 def invoke(builder: Any, program: Any, at: Any) -> None:
     """Call the kernel whose address is ``program[at]``. Its arguments start two words on."""
     signature = ir.FunctionType(ir.VoidType(), [program.type])
@@ -35,13 +35,13 @@ def invoke(builder: Any, program: Any, at: Any) -> None:
     builder.call(code, [builder.gep(program, [builder.add(at, INT64(2))])])
 
 
-@_instruction
+@instruction
 def increment(builder: Any, counter: Any) -> Any:
     """Add 1 atomically, and return the value before."""
     return builder.atomic_rmw("add", counter, INT64(1), "acq_rel")
 
 
-@_instruction
+@instruction
 def observe(builder: Any, counter: Any) -> Any:
     """Read a counter that other threads change, after a short rest."""
     if X86:
@@ -49,13 +49,13 @@ def observe(builder: Any, counter: Any) -> Any:
     return builder.load_atomic(counter, "acquire", 8)
 
 
-@_instruction
+@instruction
 def give_way(builder: Any) -> None:
     """Let the system run another thread."""
     call(builder, "SwitchToThread" if sys.platform == "win32" else "sched_yield", INT32)
 
 
-@_instruction
+@instruction
 def float_mode(builder: Any) -> Any:
     """This thread's floating-point mode. Only x86 needs it changed: Arm is not slowed by denormal numbers."""
     slot = cgutils.alloca_once_value(builder, INT32(0))
@@ -64,7 +64,7 @@ def float_mode(builder: Any) -> Any:
     return builder.zext(builder.load(slot), INT64)
 
 
-@_instruction
+@instruction
 def set_float_mode(builder: Any, mode: Any) -> None:
     slot = cgutils.alloca_once_value(builder, builder.trunc(mode, INT32))
     if X86:

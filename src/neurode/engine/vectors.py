@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from llvmlite import ir
+from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 from neurode.engine.cpu import VECTOR_BYTES
 from neurode.engine.jit import Kernel
@@ -27,7 +29,7 @@ def _suffix(vector_type: Any) -> str:
 
 
 class Word:
-    """An integer, or a pointer that counts in elements."""
+    """A single number, or a pointer that counts in elements."""
 
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
@@ -137,6 +139,9 @@ class Vector:
         picks = ir.Constant(ir.VectorType(INT32, len(order)), list(order))
         return self._new(self.builder.shuffle_vector(self.value, other.value, picks))
 
+    def first(self) -> Word:
+        return Word(self.builder, self.builder.extract_element(self.value, INT32(0)))
+
     def total(self) -> Self:
         """The sum of the lanes, as a vector of one."""
         half = self.value.type.count // 2
@@ -168,8 +173,8 @@ class Code:
 
     def __init__(self, builder: Any, element: Any) -> None:
         self.builder, self._element = builder, element
-        self._bytes = 4 if isinstance(element, ir.FloatType) else 8
-        self.lanes = VECTOR_BYTES // self._bytes
+        self.bytes = 4 if isinstance(element, ir.FloatType) else 8
+        self.lanes = VECTOR_BYTES // self.bytes
 
     def _value(self, word: Word | int) -> Any:
         return word.value if isinstance(word, Word) else INT64(word)
@@ -213,6 +218,10 @@ class Code:
         """The number at `pointer` in every lane."""
         return self._spread(pointer.read().value, lanes or self.lanes)
 
+    def spread(self, number: Word) -> Vector:
+        """A float64 in every lane."""
+        return self._spread(self.builder.fptrunc(number.value, self._element), self.lanes)
+
     def _mask(self, count: Word) -> Any:
         limit = self._spread(self.builder.trunc(count.value, INT32), self.lanes).value
         return self.builder.icmp_signed("<", ir.Constant(limit.type, list(range(self.lanes))), limit)
@@ -221,16 +230,16 @@ class Code:
         kind = ir.VectorType(self._element, lanes or self.lanes)
         source = self.builder.bitcast(pointer.value, kind.as_pointer())
         if count is None:
-            return Vector(self.builder, self.builder.load(source, align=self._bytes))
-        arguments = source, INT32(self._bytes), self._mask(count), self.zeros().value
+            return Vector(self.builder, self.builder.load(source, align=self.bytes))
+        arguments = source, INT32(self.bytes), self._mask(count), self.zeros().value
         return Vector(self.builder, call(self.builder, f"llvm.masked.load.{_suffix(kind)}.p0", kind, *arguments))
 
     def store(self, pointer: Word, vector: Vector, count: Word | None = None) -> None:
         target = self.builder.bitcast(pointer.value, vector.value.type.as_pointer())
         if count is None:
-            self.builder.store(vector.value, target, align=self._bytes)
+            self.builder.store(vector.value, target, align=self.bytes)
         else:
-            arguments = vector.value, target, INT32(self._bytes), self._mask(count)
+            arguments = vector.value, target, INT32(self.bytes), self._mask(count)
             call(self.builder, f"llvm.masked.store.{_suffix(vector.value.type)}.p0", ir.VoidType(), *arguments)
 
     def prefetch(self, pointer: Word) -> None:
@@ -246,3 +255,18 @@ def vector_kernel(write: Callable[..., None], source: Callable[..., Any] | None 
         write(Code(builder, context.get_value_type(kinds[0].dtype)), *(Word(builder, value) for value in values))
 
     return Kernel(emit, source or write, variant)
+
+
+def vector_function(write: Callable[..., Word | None]) -> Any:
+    """Like `vector_kernel`, but inlined into a kernel that is written in Python. It returns a float, or nothing."""
+
+    def typer(typing_context: Any, *kinds: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            element = context.get_value_type(kinds[0].dtype)
+            words = (Word(builder, value) for value in cgutils.unpack_tuple(builder, arguments[0]))
+            result = write(Code(builder, element), *words)
+            return element(0) if result is None else result.value
+
+        return kinds[0].dtype(types.StarArgTuple.from_types([types.unliteral(kind) for kind in kinds])), generate
+
+    return intrinsic(typer)

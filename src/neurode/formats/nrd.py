@@ -12,6 +12,7 @@ from neurode.engine.cpu import Array
 from neurode.errors import InputError, ModelFileError
 from neurode.files import PathLike, reading, writing
 from neurode.formats.records import flatten, rebuild
+from neurode.network.network import Network
 
 FORMAT = 1
 KEY = "neurode"
@@ -26,7 +27,7 @@ def save(model: Any, path: PathLike, notes: dict[str, Any] | None = None) -> Non
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit before saving it.")
     arrays: dict[str, Array] = {}
     tree = flatten(model, arrays)
-    if not arrays:
+    if not (isinstance(model, Network) or hasattr(model, "fitted_")):
         raise InputError(
             f"Only a model or a network can be saved, not a {type(model).__name__}. Call save(model, path)."
         )

@@ -47,7 +47,7 @@ def flatten(value: Any, arrays: dict[str, Array]) -> Any:
         case dict():
             return {"type": "dict", "keys": each(value), "values": each(value.values())}
         case np.ndarray() if value.dtype.kind in "fiub":
-            arrays[key := str(len(arrays))] = np.array(value, order="C")
+            arrays[key := str(len(arrays))] = np.require(value, requirements="C")
             return {"type": "array", "name": key}
         case np.ndarray() if value.dtype.kind in "OU":
             return {"type": "labels", "items": each(value.tolist()), "objects": value.dtype.kind == "O"}

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
-from neurode.data.columns import match_columns
 from neurode.data.encoding import Encoding, Table, as_table
 from neurode.data.rows import Rows
-from neurode.data.targets import Classes, Numbers, as_targets, target_names
+from neurode.data.targets import Classes, Numbers, as_targets, in_order, target_names
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.models.checks import check_weights
@@ -42,9 +41,7 @@ class Batch:
 
     def aligned(self, encoding: Encoding, targets: Numbers | Classes, owner: str) -> Self:
         """With the columns of both X and y in the order of training."""
-        y = self.y
-        if targets.names and self.target_names and len(targets.names) > 1 and y.ndim == 2:
-            y = y[:, match_columns(targets.names, pd.DataFrame(columns=self.target_names))]
+        y = in_order(self.y, self.target_names, targets.names)
         return replace(self, table=encoding.align(self.table, owner), y=y)
 
     def encoded(self, encoding: Encoding, targets: Numbers | Classes, dtype: DTypeLike, unit: float) -> Rows:

@@ -27,6 +27,7 @@ from neurode.network.panel import Panel
 from neurode.network.sums import blocks
 
 SPREAD_SIZE = 1 << 18  # elements of JᵀJ that one task writes
+FEW_SUMS, LONG_BLOCK = 1 << 21, 4096  # each block has its own sums; if they are many, it must have many rows
 JOBS = 64  # in a round: enough to keep many threads evenly busy
 
 
@@ -203,8 +204,13 @@ class Curvature:
         for total in self._sums.values():
             total.fill(0)
         for start in range(0, count, device.round_rows):
-            most = JOBS // len(groups) if device.threaded else 1
-            spans = blocks(start, min(start + device.round_rows, count), self._size // 16, most, 2 * Tape.panel_rows)
+            stop = min(start + device.round_rows, count)
+            most = (
+                min(JOBS // len(groups), max(FEW_SUMS // self._size, (stop - start) // LONG_BLOCK))
+                if device.threaded
+                else 1
+            )
+            spans = blocks(start, stop, self._size // 16, most, 2 * Tape.panel_rows)
             results = self._team.map(self._block, product(range(len(groups)), spans))
             self._do(
                 [partial(self._add, tiles, results[at * len(spans) :][: len(spans)]) for at, tiles in enumerate(groups)]

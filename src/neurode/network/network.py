@@ -188,6 +188,16 @@ class Network:
         in_blocks(lambda rows: self._runner.many(X[rows], out[rows]), len(X), self._runner.capacity, n_jobs)
         return out
 
+    def until(self, layer: int, X: Array) -> Array:
+        """What a layer is fed for the rows of `X`."""
+        return self.front(layer)(X) if range(len(self))[layer] else X
+
+    def front(self, layer: int) -> "Network":
+        """A copy of the layers before this one."""
+        front = Network(self.layers[:layer], self.inputs, random_state=0, dtype=self.dtype)
+        front.weights = self._weights[: front.weights.size]
+        return front
+
     def _check_table(self, X: Array) -> None:
         if X.shape[1:] != self._row_shape:
             raise InputError(f"The network takes shape ({self.inputs},) or (rows, {self.inputs}), not {X.shape}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurode.data.rows import Rows
-from neurode.engine.cpu import Array, aligned_copy
+from neurode.engine.cpu import Array
 from neurode.engine.device import CPU, Device
 from neurode.engine.threads import Team
 from neurode.errors import DivergenceError
@@ -19,7 +19,7 @@ from neurode.training.problem import Problem
 from neurode.training.settings import Settings
 from neurode.training.solvers import SOLVERS, Solver
 
-BLOWN_UP = 100  # a best loss this many times that of the starting weights means that training diverged
+BLOWN_UP = 100  # a training loss this many times that of the starting weights means that training diverged
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,12 @@ def train(job: Job, control: Control, team: Team, seconds: float = math.inf, dev
     held_out = (
         HeldOut(member.network, problem.weights, problem.loss, job.held_out, team, device) if job.held_out else None
     )
-    start = member.network.weights.copy()
+    start, before = member.network.weights.copy(), member.history.epochs
     units = (np.ones(job.rows.outputs) if job.units is None else job.units) * problem.loss.doubled
     run(problem, units / (1 if job.rows.classes else len(units)), held_out, job.keep_latest)
-    if (member.best_loss or 0) > BLOWN_UP:
-        rows = job.held_out or job.rows
-        at_start = Sums(member.network.architecture, aligned_copy(start), problem.loss, rows, team)()[0].sum()
-        if (member.best_loss or 0) > BLOWN_UP * at_start / rows.total_weight:
+    if member.history.epochs > before and (member.best_loss or 0) > BLOWN_UP and not problem.watch.reason():
+        at_start, kept = (problem.losses(weights).sum() for weights in (start, member.network.weights))
+        if not kept <= BLOWN_UP * max(at_start, 1):
             raise _diverged(member, settings)
 
 

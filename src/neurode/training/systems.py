@@ -81,12 +81,15 @@ class WeightSpace(System):
         self._matrix = self._whole if self._free.all() else self.device.zeros((len(lines.of_free),) * 2)
         self._cholesky = self.device.cholesky(self._matrix, problem.team)
         self._largest = problem.state("largest", 0.0)
+        self._failed = problem.state("failed", 0.0)  # the largest ridge at which float32 proved too coarse
+        self._coarse = True
         self._curvatures: dict[type, Curvature] = {}
 
     def linearise(self, ridge: Array) -> None:
         problem = self.problem
-        coarse = ridge[self.lines.of_free].min() >= self.device.single_precision(len(problem.rows)) * self._largest
-        dtype = np.float32 if coarse else np.float64
+        least = self.device.single_precision(len(problem.rows)) * self._largest + 10 * self._failed
+        self._coarse = bool(ridge[self.lines.of_free].min() >= least)
+        dtype = np.float32 if self._coarse else np.float64
         if dtype not in self._curvatures:
             self._curvatures[dtype] = Curvature(
                 problem.architecture, problem.loss, problem.rows, problem.first, dtype, problem.team, self.device
@@ -98,7 +101,12 @@ class WeightSpace(System):
         self._largest[...] = float(self._matrix.diagonal().max())
 
     def _factor(self, ridge: Array) -> Cholesky:
-        self._cholesky.factor(ridge[self.lines.of_free])
+        try:
+            self._cholesky.factor(ridge[self.lines.of_free])
+        except np.linalg.LinAlgError:
+            if self._coarse:
+                self._failed[...] = max(float(self._failed), ridge[self.lines.of_free].min())
+            raise
         return self._cholesky
 
     def solve(self, ridge: Array, gradient: Array) -> Array:

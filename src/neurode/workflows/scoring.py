@@ -17,9 +17,13 @@ Metrics = dict[str, Any]
 def score(model: Any, X: Any, y: Any) -> Metrics:
     if not is_classifier(model):
         return regression(pd.DataFrame(y), np.reshape(model.predict(X), (len(y), -1)))
+    scores = model.predict_proba(X) if hasattr(model, "predict_proba") else model.decision_function(X)
     if np.ndim(y) == 2:
-        return several_labels(y, model.predict_proba(X))
-    return classification(as_known(y, model.classes_), [label(name) for name in model.classes_], model.predict_proba(X))
+        return several_labels(y, scores, model.predict(X) == 1)
+    if scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])
+    answers = None if hasattr(model, "predict_proba") else np.searchsorted(model.classes_, model.predict(X))
+    return classification(as_known(y, model.classes_), [label(name) for name in model.classes_], scores, answers)
 
 
 def regression(truth: Any, predicted: Array) -> Metrics:
@@ -36,11 +40,11 @@ def regression(truth: Any, predicted: Array) -> Metrics:
     return metrics
 
 
-def classification(truth: Array, classes: list[str], probabilities: Array) -> Metrics:
+def classification(truth: Array, classes: list[str], probabilities: Array, answers: Array | None = None) -> Metrics:
     """ROC AUC is the mean over the classes, each against the rest. A label that the model lacks is always wrong."""
     labels = list(dict.fromkeys([*classes, *truth]))
     actual, confusion = pd.Index(labels).get_indexer(truth), np.zeros((len(labels), len(labels)), int)
-    np.add.at(confusion, (actual, probabilities.argmax(axis=1)), 1)
+    np.add.at(confusion, (actual, probabilities.argmax(axis=1) if answers is None else answers), 1)
     return {
         "accuracy": float(confusion.trace() / len(truth)),
         "roc_auc": _mean([_auc(actual == at, probabilities[:, at]) for at in range(len(classes))]),
@@ -52,9 +56,9 @@ def classification(truth: Array, classes: list[str], probabilities: Array) -> Me
     }
 
 
-def several_labels(truth: Any, probabilities: Array) -> Metrics:
+def several_labels(truth: Any, probabilities: Array, predicted: Array) -> Metrics:
     """A row counts as right only if all its labels are."""
-    actual, predicted = truth.to_numpy() == 1, probabilities > 0.5
+    actual = truth.to_numpy() == 1
     return {
         "accuracy": float((actual == predicted).all(axis=1).mean()),
         "roc_auc": _mean([_auc(*pair) for pair in zip(actual.T, probabilities.T, strict=True)]),
@@ -83,6 +87,6 @@ def constant_guess(classify: bool, y_train: Any, y_test: Any) -> Metrics:
     if not classify:
         return regression(pd.DataFrame(y_test), repeated(y_train.mean()))
     if np.ndim(y_train) == 2:
-        return several_labels(y_test, repeated(y_train.mean()))
+        return several_labels(y_test, repeated(y_train.mean()), repeated(y_train.mean()) > 0.5)
     shares = y_train.value_counts(normalize=True)
     return classification(as_known(y_test, shares.index), [label(name) for name in shares.index], repeated(shares))

@@ -2,6 +2,9 @@
 
 import math
 import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -10,12 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from neurode import catalog
 from neurode.data.splits import FEWEST_TO_SPLIT, Deck, identical_rows, joined
 from neurode.data.tables import Sheet, read_sheet
 from neurode.engine.cpu import Array
-from neurode.errors import InputError, unknown
+from neurode.errors import InputError, LearningWarning, unknown
 from neurode.files import check_output
 from neurode.formats.nrd import save
 from neurode.workflows.scoring import Metrics, constant_guess, score
@@ -65,15 +69,15 @@ class Outcome:
 def train_file(path: Path, request: Request, out: Path | None) -> Outcome:
     """Without `out`, the model goes beside the input under a name that is not taken."""
     sheet = read_sheet(path)
-    check_output(out or _free_name(path), inputs=[path, request.test])
+    check_output(out or free_name(path), inputs=[path, request.test])
     model, outcome = train_sheet(sheet, request)
-    out = out or _free_name(path)
+    out = out or free_name(path)
     save(model, out, notes=vars(outcome))
     outcome.model_file = str(out)
     return outcome
 
 
-def _free_name(path: Path) -> Path:
+def free_name(path: Path) -> Path:
     names = (path.with_name(f"{path.stem}{f'-{number}' if number > 1 else ''}.nrd") for number in count(1))
     return next(name for name in names if not (name.exists() or name.is_symlink()))
 
@@ -88,7 +92,10 @@ class _Examples:
         return _Examples(self.X.iloc[rows], self.y.iloc[rows], None if self.groups is None else self.groups[rows])
 
     def fit(self, blank: Any) -> Any:
-        return clone(blank).fit(self.X, self.y, groups=self.groups)
+        groups = {"groups": self.groups} if has_fit_parameter(blank, "groups") else {}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", LearningWarning)  # its `choice_` says the same, and is reported
+            return clone(blank).fit(self.X, self.y, **groups)
 
 
 def _read(sheet: Sheet, request: Request, remarks: list[str]) -> tuple[Task, _Examples]:
@@ -106,7 +113,8 @@ def _read(sheet: Sheet, request: Request, remarks: list[str]) -> tuple[Task, _Ex
 def train_sheet(sheet: Sheet, request: Request) -> tuple[Any, Outcome]:
     started, remarks = time.monotonic(), list[str]()
     task, whole = _read(sheet, request, remarks)
-    blank, inputs = _estimator(request, task), list(whole.X)
+    blank = _showing_progress(catalog.find(request.model, task.kind).load()(random_state=request.seed), request.verbose)
+    blank, inputs = configured(blank, request.settings), list(whole.X)
     if request.test:
         text = list(whole.X.select_dtypes(exclude="number"))
         kept, test = whole, _Examples(*labelled_rows(read_sheet(request.test), inputs, text, task, remarks))
@@ -143,15 +151,27 @@ def train_sheet(sheet: Sheet, request: Request) -> tuple[Any, Outcome]:
         remarks=remarks,
         seconds=time.monotonic() - started,
     )
-    return model.set_params(verbose=False), outcome
+    return _showing_progress(model, False), outcome
 
 
-def _estimator(request: Request, task: Task) -> Any:
-    model = catalog.find(request.model, task.kind).load()(random_state=request.seed, verbose=request.verbose)
-    for name in request.settings:
+def configured(model: Any, settings: dict[str, Any]) -> Any:
+    for name in settings:
         if name not in model.get_params():
             raise InputError(unknown(f"setting of {type(model).__name__}", name, model.get_params()))
-    return model.set_params(**request.settings)
+    return model.set_params(**settings)
+
+
+@contextmanager
+def noting_warnings(remarks: list[str]) -> Iterator[None]:
+    """Turn what a model says about its learning into remarks."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LearningWarning)
+        yield
+    remarks += dict.fromkeys(str(warning.message) for warning in caught)
+
+
+def _showing_progress(model: Any, verbose: bool) -> Any:
+    return model.set_params(verbose=verbose) if "verbose" in model.get_params() else model
 
 
 def _hashes(frame: Any) -> Array:

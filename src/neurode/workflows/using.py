@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from neurode import catalog
 from neurode.data.cells import looks_numeric
 from neurode.data.tables import Sheet, distinct_names, read_sheet
 from neurode.errors import InputError
 from neurode.formats.nrd import load_with_notes
 from neurode.network.network import Network
 from neurode.workflows.scoring import score
-from neurode.workflows.task import Task, examples, find_targets, paired
+from neurode.workflows.task import TASKS, Task, examples, find_targets, paired
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,9 @@ def _inert(text: str) -> str:
 
 def _estimator(path: Path) -> tuple[Any, dict[str, Any]]:
     model, notes = load_with_notes(path)
-    if isinstance(model, Network):
-        raise InputError(
-            f"{path} holds a bare network, which knows no columns. Call it from Python, after neurode.load."
-        )
+    if catalog.task_of(model) not in TASKS:
+        remedy = "Use neurode recall." if hasattr(model, "recall") else "Use it from Python, after neurode.load."
+        raise InputError(f"{path} holds a {type(model).__name__}, which does not predict a column. {remedy}")
     return model, notes
 
 
@@ -75,10 +75,15 @@ def predict_file(
     model_path: Path, path: Path, interval: float | None = None, probabilities: bool = False
 ) -> Predictions:
     (model, _), sheet = _estimator(model_path), read_sheet(path)
-    if probabilities and not is_classifier(model):
-        raise InputError("Only a classifier has --probabilities. For this model, use --interval 0.9.")
-    if interval is not None and is_classifier(model):
-        raise InputError("Only a regression model has an --interval. For this model, use --probabilities.")
+    for option, method in {
+        "--probabilities": probabilities and "predict_proba",
+        "--interval": interval is not None and "predict_interval",
+    }.items():
+        if method and not hasattr(model, method):
+            raise InputError(
+                f"This {type(model).__name__} has no {option}. The model mlp has probabilities for classes, and "
+                "intervals for numbers."
+            )
     X = _select(sheet, *_columns(model, sheet, list(sheet.targets)))
     results = {"prediction": model.predict(X)}
     if interval is not None:
@@ -116,7 +121,7 @@ def evaluate_file(model_path: Path, path: Path, targets: list[str]) -> dict[str,
     task = Task(
         "classification" if is_classifier(model) else "regression", known if one_hot and not targets else found, one_hot
     )
-    if len(found) != (expected := len(known) if known else 1 if one_label else model.n_outputs_):
+    if len(found) != (expected := len(known) if known else 1 if one_label else model.fitted_.targets.outputs):
         raise InputError(f"The model has {expected} targets, but {len(found)} are named. Give --target once for each.")
     remarks: list[str] = []
     X, y = labelled_rows(sheet, *_columns(model, sheet, found), task, remarks)
@@ -125,13 +130,14 @@ def evaluate_file(model_path: Path, path: Path, targets: list[str]) -> dict[str,
 
 def describe_file(path: Path) -> dict[str, Any]:
     model, notes = load_with_notes(path)
-    networks = [model] if isinstance(model, Network) else model.networks_
+    networks = [model] if isinstance(model, Network) else getattr(model, "networks_", ())
     facts: dict[str, Any] = {
         "kind": type(model).__name__,
         "networks": dict(Counter(map(str, networks))),
-        "weights": sum(int(network.mask.sum()) for network in networks),
+        "weights": int(model.mask.sum()) if isinstance(model, Network) else model.n_weights_,
+        "choice": getattr(model, "choice_", None),
     }
-    if not isinstance(model, Network):
+    if catalog.task_of(model) in TASKS:
         encoding, scaling = model.fitted_.encoding, model.fitted_.encoding.scaling
         ranges = (
             [low, high] if low <= high else [] for low, high in np.column_stack([scaling.low, scaling.high]).tolist()
@@ -141,7 +147,6 @@ def describe_file(path: Path) -> dict[str, Any]:
             "inputs": dict(zip(encoding.names or map(str, range(1, len(columns) + 1)), columns, strict=True)),
             "targets": notes.get("targets") or model.fitted_.targets.names,
             "classes": model.classes_.tolist() if is_classifier(model) else None,
-            "choice": model.choice_,
             "training": notes or None,
         }
     return facts

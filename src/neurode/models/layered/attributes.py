@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
 
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
+from neurode.models.base import TableModel
 from neurode.models.layered.fitted import Fitted
 from neurode.network.losses import Loss
 from neurode.network.network import Network
@@ -16,16 +16,14 @@ from neurode.training.committee import Committee
 from neurode.training.member import History, Member
 
 
-class Attributes:
+class Attributes(TableModel):
     """In a committee, whatever describes a single network or its training describes the first member."""
 
     fitted_: Fitted
 
     @property
     def _fitted(self) -> Fitted:
-        if not hasattr(self, "fitted_"):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
-        return self.fitted_
+        return super()._fitted
 
     @property
     def _first(self) -> Member:
@@ -65,11 +63,6 @@ class Attributes:
     @property
     def intercepts_(self) -> list[Array]:
         return [read_only(part.bias) for part in self.network_ if part.bias is not None]
-
-    @property
-    def choice_(self) -> str:
-        """What was trained and, where that was chosen for you, why."""
-        return self._fitted.choice
 
     @property
     def history_(self) -> History:
@@ -138,13 +131,3 @@ class Attributes:
     @property
     def out_activation_(self) -> str:
         return str(self._first.network.layers[-1].activation)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self._fitted.encoding.categories)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        if self._fitted.encoding.names is None:
-            raise AttributeError("The model was fitted on a table without column names.")
-        return np.array(self._fitted.encoding.names, object)

@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from neurode.data.encoding import Encoding, Table, as_table, float_type
+from neurode.data.encoding import Encoding, float_type
 from neurode.data.targets import Classes, Numbers
 from neurode.engine.cpu import Array
 from neurode.engine.device import CPU, find_device
@@ -30,7 +29,7 @@ from neurode.training.control import Control
 from neurode.training.importance import importances
 
 
-class Layered(Attributes, Parameters, BaseEstimator, ABC):
+class Layered(Attributes, Parameters, ABC):
     @abstractmethod
     def _shape(self) -> Shape:
         """The layers, as far as the user has named them."""
@@ -51,19 +50,8 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "fitted_")
-
-    def storable_params(self) -> dict[str, Any]:
-        """The parameters that are data. A callback is code, and a generator is replaced by the seed drawn from it."""
-        drawn = isinstance(self.random_state, np.random.RandomState | np.random.Generator)
-        return self.get_params(deep=False) | {
-            "callback": None,
-            "random_state": self._fitted.seed if drawn else self.random_state,
-        }
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, X_val: Any = None, y_val: Any = None
@@ -162,23 +150,16 @@ class Layered(Attributes, Parameters, BaseEstimator, ABC):
             print(history, file=sys.stderr)
         return self
 
-    def _table(self, X: Any) -> Table:
-        return self._fitted.encoding.align(as_table(X), type(self).__name__)
-
     def _answer(self, X: Any, answer: Callable[[Array], Array], shape: tuple[int, ...], dtype: Any = None) -> Array:
         """``answer(encoded rows)`` for all of `X`."""
         table = self._table(X)
         out = np.empty((table.shape[0], *shape), float_type(table) if dtype is None else dtype)
         return self._fitted.map_rows(table, answer, out, self.n_jobs)
 
-    def outside_range(self, X: Any) -> Array:
-        """Marks the rows with a number beyond the range of training, or a category that training did not have."""
-        return self._fitted.encoding.outside(self._table(X))
-
     def importances(self, X: Any) -> Array:
         """For each column, its share of how much the answers change when one column of `X` is shuffled."""
         table, fitted = self._table(X), self._fitted
-        return importances(fitted.committee, fitted.encoding, table, thread_count(self.n_jobs))
+        return importances(fitted.committee, fitted.size, fitted.encoding, table, thread_count(self.n_jobs))
 
     def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Set the intervals, or the confidence of the probabilities, from rows that the model was not trained on."""

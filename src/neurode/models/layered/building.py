@@ -24,7 +24,12 @@ from neurode.training.search import Fold, Search
 
 FEWEST_TO_CHOOSE = 10  # distinct rows
 FEWEST_TO_STOP_EARLY = 300  # rows; a tenth of fewer is too noisy to stop by
-FOLDS = [(400, 0.2, 5), (SMALL, 0.1, 5), (LARGE, 0.15, 3), (math.inf, 0.1, 1)]  # below so many rows: share, most folds
+FOLDS = [
+    (400, 0.2, 5),
+    (SMALL, 0.125, 4),
+    (LARGE, 0.15, 3),
+    (math.inf, 0.1, 1),
+]  # below so many rows: share, most folds
 MOST_BITS = 12  # of a truth table
 MOST_HELD_OUT = 20_000
 ENOUGH_HELD_OUT = 1_000  # more folds are added until about this many rows have been held out

@@ -40,6 +40,10 @@ class Fitted:
     judged_on: int = 0  # a checksum of the rows that the members' best losses belong to
     digests: list[int] = field(default_factory=list)  # of the networks as training left them, to notice a user's edits
 
+    @property
+    def size(self) -> int:
+        return sum(int(member.network.mask.sum()) for member in self.committee.members)
+
     def check(self) -> None:
         """Raise unless the parts fit together."""
         encoding, members = self.encoding, self.committee.members
@@ -62,12 +66,8 @@ class Fitted:
     def updated(self, batch: Batch, scale: bool) -> tuple[Encoding, Numbers | Classes]:
         """The encoding and the targets after taking in more rows."""
         encoding, targets = self.encoding, self.targets
-        if self.streaming and (unseen := encoding.unseen(batch.table)).any():
-            raise InputError(
-                f"Row {unseen.argmax()} has a category, or a gap in a text column, that the first batch lacked. Give "
-                "text "
-                "columns the dtype pandas.CategoricalDtype with all their categories, from the first batch on."
-            )
+        if self.streaming:
+            encoding.refuse_unseen(batch.table)
         more = encoding.summarise(batch.table, batch.weights)
         scaling = encoding.scaling + more if self.streaming and scale else encoding.scaling.extended(more)
         if isinstance(targets, Numbers):

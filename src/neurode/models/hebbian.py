@@ -1,0 +1,307 @@
+"""Unsupervised Hebbian learning."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from neurode.data.encoding import Encoding, float_type
+from neurode.engine import chance
+from neurode.engine.cpu import Array
+from neurode.engine.tape import Tape
+from neurode.errors import DivergenceError, InputError
+from neurode.models.base import TableModel
+from neurode.models.checks import (
+    AUTO,
+    FLAG,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SEED,
+    SHARE,
+    check_parameters,
+    draw_seed,
+    is_auto,
+    one_of,
+    whole,
+)
+from neurode.models.classic import RANGE, check_recordable, dense_table, starting_weights, step_table, unscaled
+from neurode.network.layers import Dense
+from neurode.network.layers.base import Site
+from neurode.network.network import Network
+from neurode.network.panel import Panel
+from neurode.network.parts import read_only, shaped
+
+BOUNDED = ("oja", "sanger")
+ALLOWED = {
+    "rule": one_of(["signal", "differential", *BOUNDED]),
+    "rate": POSITIVE | AUTO,
+    "forgetting": SHARE,
+    "bias": FLAG,
+    "weight_range": RANGE,
+    "max_iter": whole(1),
+    "tol": NOT_NEGATIVE | NONE,
+    "shuffle": FLAG,
+    "record": FLAG,
+    "random_state": SEED,
+}
+SMALL = -0.1, 0.1
+SLICE_WORK = 1 << 26  # rows times weights between returns to Python
+WATCHED_ROWS = 5000  # whose outputs decide when to stop
+
+
+@dataclass
+class HebbianState:
+    encoding: Encoding
+    network: Network
+    seed: int
+    previous: list[Array]  # each layer's last inputs and outputs, for the differential rule
+    rows_seen: int = 0
+    epochs: int = 0  # in all calls
+    last_epochs: int = 0
+    choice: str = ""
+    step_names: list[str] | None = None
+    steps: Array | None = None
+
+    @property
+    def size(self) -> int:
+        return self.network.weights.size
+
+    def check(self) -> None:
+        self.encoding.scaling.check(len(self.encoding.numeric))
+        if self.network.inputs != self.encoding.width or len(self.previous) != 2 * len(self.network):
+            raise InputError(f"{self.network!r} does not fit the model's columns.")
+
+
+@dataclass(eq=False, repr=False)
+class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableModel):
+    """``Hebbian(1, activation="step(1)", rate=0.3, initial_weights=[1, 0]).partial_fit([[1, 1]])`` conditions a blink.
+
+    Each row is run through the layers, and then each weight from an input x to an output y changes by
+
+    ============== ===============================================
+    "signal"       rate·x·y
+    "differential" rate·(x − x before)·(y − y before)
+    "oja"          rate·y·(x − y·w)
+    "sanger"       rate·y·(x − Σ y·w over this and earlier units)
+    ============== ===============================================
+
+    The first two grow without bound, and give similar inputs the same code. On centred data, Oja's rule finds the
+    first principal component and Sanger's the first several. Training stops when the outputs stop changing.
+
+    Parameters
+    ----------
+    units : int or tuple of int, default "auto"
+        One layer or several. Auto is 64 units for the first two rules, 1 for Oja's, and 2 for Sanger's.
+    activation : str, default "auto"
+        Auto is "sign" for the first two rules, and "identity" for the others.
+    rate : float, default "auto"
+        Auto suits the size of the inputs, and for Oja's and Sanger's rules it falls as rows go by.
+    forgetting : float, default 0
+        Each step first takes this share off every weight.
+    initial_weights : array or list of arrays, optional
+        Shaped (units, inputs), with the biases as a last column if there are any. Or drawn from `weight_range`.
+        By default they are small and random, and for the first two rules give the mean row a net input of 0.
+    tol : float or None, default 1e-4
+        Stop when an epoch changes the outputs by no more than this share. None runs all `max_iter` epochs.
+
+    Examples
+    --------
+    >>> rabbit = Hebbian(1, activation="step(1)", rate=0.3, initial_weights=[1, 0])
+    >>> [rabbit.partial_fit([[1, 1]]).transform([[0, 1]]).item() for _ in range(4)]
+    [0.0, 0.0, 0.0, 1.0]
+    """
+
+    units: int | Sequence[int] | str = "auto"
+    _: KW_ONLY
+    rule: str = "signal"
+    activation: str = "auto"
+    rate: float | str = "auto"
+    forgetting: float = 0.0
+    bias: bool = False
+    initial_weights: Any = None
+    weight_range: tuple[float, float] | None = None
+    max_iter: int = 200
+    tol: float | None = 1e-4
+    shuffle: bool = False
+    record: bool = False
+    random_state: Any = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self._fit(X, None, self.max_iter)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Make one pass over these rows."""
+        return self._fit(X, getattr(self, "fitted_", None), 1)
+
+    def transform(self, X: Any) -> Array:
+        """The last layer's outputs."""
+        table = self._table(dense_table(X))
+        return self._fitted.network(self._encoding.encoded(table, np.float64)).astype(float_type(table), copy=False)
+
+    @property
+    def network_(self) -> Network:
+        return self._fitted.network
+
+    @property
+    def components_(self) -> Array:
+        """The first layer's weights, shaped (units, inputs)."""
+        return read_only(self.network_[0].weights.T)
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted.last_epochs
+
+    @property
+    def steps_(self) -> Any:
+        """With ``record=True``, a data frame with each row's net inputs and outputs, and the weights after it."""
+        return step_table(self._fitted.step_names, self._fitted.steps)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.network_.outputs
+
+    def _begin(self, encoding: Encoding, x: Array) -> HebbianState:
+        usual = {"oja": 1, "sanger": min(2, encoding.width)}.get(self.rule, 64)
+        widths = np.ravel(usual if is_auto(self.units) else self.units).tolist()
+        activation = ("identity" if self.rule in BOUNDED else "sign") if is_auto(self.activation) else self.activation
+        seed = draw_seed(self.random_state)
+        network = Network(
+            [Dense(width, activation, bool(self.bias)) for width in widths], encoding.width, random_state=0
+        )
+        given = (
+            [self.initial_weights] * len(widths)
+            if self.initial_weights is None or len(widths) == 1
+            else list(self.initial_weights)
+        )
+        if len(given) != len(widths):
+            raise InputError(f"initial_weights must list an array for each of the {len(widths)} layers.")
+        matrices = network.architecture.split(network.weights)
+        for number, (matrix, start) in enumerate(zip(matrices, given, strict=True)):
+            matrix[...] = starting_weights(
+                (matrix.shape[1], len(matrix)), start, self.weight_range or SMALL, seed + number
+            ).T
+        if (
+            self.initial_weights is None
+            and self.weight_range is None
+            and self.rule not in BOUNDED
+            and len(x) > 1 < x.shape[1]
+        ):
+            # What all rows share would make every unit answer alike to all of them, so it starts unseen.
+            shared, first = x.mean(axis=0, dtype=np.float64), network[0].weights
+            first -= np.outer(shared, np.einsum("i,iu->u", shared, first)) / (np.square(shared).sum() or 1)
+        previous = [np.zeros((size, 1)) for matrix in matrices for size in matrix.shape]
+        return HebbianState(encoding, network, seed, previous)
+
+    def _record_rule(self, tape: Tape, site: Site, rate: Array, previous: list[Array]) -> None:
+        weights, x, y = site.weights, site.padded_inputs[: len(site.weights)], site.output
+        if self.rule == "differential":
+            changes = tape.zeros(*x.shape), tape.zeros(*y.shape)
+            for change, now, before in zip(changes, (x, y), previous, strict=True):
+                tape.apply(lambda now, before: (now - before, now), (change, before), now, before)
+            x, y = changes
+        # Each unit learns from the input less what is explained: nothing, its own part, or earlier units' too.
+        explained = tape.zeros(*weights.shape)
+        if self.rule in BOUNDED:
+            tape.apply(lambda w, y: w * y, explained, weights, y.T)
+        if self.rule == "sanger":
+            own, explained = explained, tape.zeros(*weights.shape)
+            tape.product(explained, own, tape.array(np.triu(np.ones((len(y), len(y))))))
+        inputs = weights, x, y.T, explained, rate, 1 - self.forgetting
+        tape.apply(lambda w, x, y, explained, rate, kept: kept * w + rate * y * (x - explained), weights, *inputs)
+
+    def _rates(self, state: HebbianState, x: Array) -> list[float]:
+        """A rate for each layer."""
+        if not is_auto(self.rate):
+            return [float(self.rate)] * len(state.network)
+        rates, scaling = [], state.encoding.scaling
+        for number in range(len(state.network)):
+            squares = np.square(state.network.until(number, x[:WATCHED_ROWS]), dtype=np.float64).sum(axis=1) + bool(
+                self.bias
+            )
+            if self.rule in BOUNDED:  # the largest row, wherever it is, sets the limit of stability
+                largest = (
+                    squares.max()
+                    if number
+                    else max(squares.max(), np.square(np.maximum(-scaling.low, scaling.high).clip(0)).max(initial=0))
+                )
+                rates.append(min(0.1 / (squares.mean() or 1) / (1 + state.rows_seen / 2000), 0.5 / (largest or 1)))
+            else:  # an epoch moves the weights by a fraction of their starting size, so no one row takes all the units
+                rates.append(0.02 / max(len(x), 20) / np.sqrt(squares.mean() or 1))
+        return rates
+
+    def _fit(self, X: Any, before: HebbianState | None, epochs: int) -> Self:
+        check_parameters(self, ALLOWED)
+        encoding, x = unscaled(X, before.encoding if before else None, type(self).__name__)
+        state = (
+            replace(before, encoding=encoding, network=before.network.copy()) if before else self._begin(encoding, x)
+        )
+        network, tape, order = state.network, Tape(np.float64), np.arange(len(x))
+        matrices = network.architecture.split(network.weights)
+        sizes = [size for matrix in matrices for size in matrix.shape]
+        state.previous = [
+            tape.array(shaped(values, (size, 1), "The last signals"))
+            for values, size in zip(state.previous, sizes, strict=True)
+        ]
+        panel, rates = Panel(tape, network.architecture, network.weights, 1, keep_nets=True), tape.zeros(len(network))
+        panel.load_inputs(x, order)
+        panel.forward()
+        for number, (_, site) in panel.sites.items():
+            self._record_rule(tape, site, rates[number, ...], state.previous[2 * number : 2 * number + 2])
+        log, outputs, step = (
+            [],
+            network(x[:WATCHED_ROWS]),
+            1 if self.record else max(SLICE_WORK // network.weights.size, 1),
+        )
+        names = self._step_names(network) if self.record else None
+        for state.last_epochs in range(1, epochs + 1):
+            check_recordable(bool(self.record) * len(x) * state.last_epochs, len(names or ()))
+            if self.shuffle:
+                chance.shuffle(order, np.arange(len(x)), len(x), state.seed, state.epochs)
+            rates[...], state.epochs, state.rows_seen = (
+                self._rates(state, x),
+                state.epochs + 1,
+                state.rows_seen + len(x),
+            )
+            for start in range(0, len(x), step):
+                tape.run(start, min(start + step, len(x)))
+                if self.record:
+                    parts = [
+                        part.ravel()
+                        for _, site in panel.sites.values()
+                        for part in (site.net, site.output, site.weights.T)
+                    ]
+                    log.append(np.concatenate([[state.epochs, order[start]], *parts]))
+            earlier, outputs = outputs, network(x[:WATCHED_ROWS])
+            if not (np.isfinite(network.weights).all() and abs(outputs).max() < 1e150):
+                raise DivergenceError(
+                    "The weights grew without bound. Lower the rate, add forgetting, or use a bounded activation or "
+                    "rule."
+                )
+            if self.tol is not None and abs(outputs - earlier).mean() <= self.tol * abs(outputs).mean():
+                break
+        if self.record:
+            log = [*state.steps, *log] if state.steps is not None else log
+        choice = f"Hebbian learning by the {self.rule} rule, {network}, after {state.epochs} epochs."
+        self.fitted_ = replace(state, choice=choice, step_names=names, steps=np.array(log) if self.record else None)
+        return self
+
+    def _step_names(self, network: Network) -> list[str]:
+        names = ["epoch", "row"]
+        for number, (lines, units) in enumerate(network.architecture.shapes, 1):
+            tags = [
+                f"[{f'{number}.' * (len(network) > 1)}{unit}]" * (units > 1 or len(network) > 1)
+                for unit in range(1, units + 1)
+            ]
+            weights = [f"w{line}" for line in range(1, lines + 1 - bool(self.bias))] + ["b"] * bool(self.bias)
+            names += [name + tag for name in ("net", "output") for tag in tags] + [
+                name + tag for tag in tags for name in weights
+            ]
+        return names

@@ -1,0 +1,131 @@
+"""The Adaline, which learns by the delta rule (Widrow and Hoff, 1960)."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import special
+from sklearn.base import RegressorMixin
+
+from neurode.data.targets import Numbers
+from neurode.engine.cpu import Array
+from neurode.engine.neurons import Rule
+from neurode.errors import DivergenceError, InputError, LearningWarning
+from neurode.models.checks import FLAG, NONE, NOT_NEGATIVE, Allowed, one_of, whole
+from neurode.models.linear.base import Lesson, Linear, Neurons
+from neurode.models.linear.classifier import LinearClassifier
+
+PATIENCE = 5  # epochs without a gain
+BLOWN_UP = 1e6  # times the error of answering 0, or of the starting weights if that is larger
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Delta(Linear):
+    rate: float = 0.1
+    activation: str = "identity"
+    normalize: bool = True
+    max_iter: int = 1000
+    tol: float | None = 1e-4
+    shuffle: bool = False
+
+    _allowed: ClassVar[dict[str, Allowed]] = Linear._allowed | {
+        "activation": one_of(["identity", "linear", "logistic", "sigmoid"]),
+        "normalize": FLAG,
+        "max_iter": whole(1),
+        "tol": NOT_NEGATIVE | NONE,
+        "shuffle": FLAG,
+    }
+
+    @property
+    def _squashes(self) -> bool:
+        return self.activation in {"logistic", "sigmoid"}
+
+    def _descend(self, fitted: Neurons, x: Array, targets: Array, streaming: bool) -> tuple[Lesson, str, str]:
+        lesson = Lesson(self, fitted, Rule.LOGISTIC if self._squashes else Rule.LINEAR, x, targets, self.normalize)
+        usual = max(float(np.square(values).mean()) for values in (targets, fitted.network(x[:100])))
+        best, stale = math.inf, 0
+        for epoch in range(1, 2 if streaming else self.max_iter + 1):
+            lesson.errors.append(error := lesson.epoch()[1] / targets.size)
+            if not (error <= BLOWN_UP * usual and np.isfinite(lesson.matrix).all()):
+                raise DivergenceError(
+                    f"The delta rule diverged in epoch {epoch}. Lower the rate, which is {self.rate:g}; with "
+                    "normalize=True any rate below 2 is stable."
+                )
+            stale, best = 0 if self.tol is None or error < best * (1 - self.tol) else stale + 1, min(best, error)
+            if stale == PATIENCE or (self.tol is not None and error <= 1e-12 * usual and not streaming):
+                return lesson, "converged", f"Its error had stopped falling by epoch {epoch}."
+        if streaming or self.tol is None:
+            return lesson, "one_pass" if streaming else "all_epochs", f"It has made {len(lesson.errors)} passes."
+        return (
+            lesson,
+            "max_iter",
+            f"Its error was still falling after {epoch} epochs. Raise max_iter, or standardise the inputs.",
+        )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Adaline(RegressorMixin, _Delta):
+    """``Adaline(rate=0.2, bias=False).partial_fit([[0, 0, 1, 0]], [1])`` answers 0.2, then 0.36, and approaches 1.
+
+    After each row, w += rate·(target − output)·x. With a logistic output the step is also multiplied by its slope.
+
+    Parameters
+    ----------
+    rate : float, default 0.1
+    activation : {"identity", "logistic"}
+    normalize : bool, default True
+        Divide each step by ‖x‖², counting the bias's input. Any rate below 2 is then stable on unscaled data.
+    max_iter : int, default 1000
+    tol : float or None, default 1e-4
+        Stop when five epochs have not lowered the error by this share. None runs every epoch.
+
+    `bias`, `initial_weights`, `initial_bias`, `weight_range`, `shuffle` and `record` are as in `Perceptron`.
+
+    Examples
+    --------
+    >>> model = Adaline(rate=0.2, bias=False)
+    >>> [model.partial_fit([[0, 0, 1, 0]], [1]).predict([[0, 0, 1, 0]]).round(5).item() for _ in range(3)]
+    [0.2, 0.36, 0.488]
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if self._fit(X, y).stop_reason_ == "max_iter":
+            warnings.warn(self.choice_, LearningWarning, stacklevel=2)
+        return self
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Make one pass over these rows."""
+        return self._fit(X, y, streaming=True)
+
+    def _targets(self, y: Array, names: list[str] | None, classes: Any, streaming: bool) -> Numbers:
+        return Numbers.fit(y, names, None, counts=False, robust=False).unscaled()
+
+    def _train(self, fitted: Neurons, x: Array, y: Array, streaming: bool) -> tuple[Lesson, str, str]:
+        targets = fitted.targets.encode(y, np.float64)
+        if self._squashes and not 0 <= targets.min() <= targets.max() <= 1:
+            raise InputError(
+                "A logistic output lies between 0 and 1, but some targets do not. Use activation='identity'."
+            )
+        return self._descend(fitted, x, targets, streaming)
+
+    def predict(self, X: Any) -> Array:
+        nets = self.net_input(X)
+        return special.expit(nets, out=nets) if self._squashes else nets
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AdalineClassifier(_Delta, LinearClassifier):
+    """``AdalineClassifier(activation="logistic").fit(colours, names)`` trains a neuron for each name.
+
+    An `Adaline` whose targets are 1 for a neuron's class and −1 for the others, or 0 with a logistic output.
+    """
+
+    def _train(self, fitted: Neurons, x: Array, y: Array, streaming: bool) -> tuple[Lesson, str, str]:
+        return self._descend(fitted, x, self._levels(fitted, y, off=0 if self._squashes else -1), streaming)

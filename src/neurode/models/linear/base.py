@@ -1,0 +1,261 @@
+"""What the perceptron, the Adaline and the Hebb net share. They differ in the error in ``w += rate·error·x``."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from neurode.data.encoding import Encoding, float_type, take_rows
+from neurode.data.targets import Classes, Numbers, as_targets, in_order, target_names
+from neurode.engine import chance
+from neurode.engine.cpu import Array, aligned_zeros, lanes, round_up
+from neurode.engine.neurons import Rule, learner
+from neurode.errors import InputError
+from neurode.models.base import TableModel
+from neurode.models.checks import FLAG, POSITIVE, SEED, Allowed, check_parameters, draw_seed
+from neurode.models.classic import RANGE, check_recordable, dense_table, starting_weights, step_table, unscaled
+from neurode.network.layers import Dense
+from neurode.network.network import Network
+from neurode.network.parts import read_only, shaped
+from neurode.network.running import block_rows, in_blocks
+from neurode.training.importance import importances
+
+SLICE_WORK = 1 << 27  # rows times weights between returns to Python, where Ctrl-C is seen
+
+
+@dataclass
+class Neurons:
+    """A fitted layer."""
+
+    encoding: Encoding
+    targets: Numbers | Classes
+    network: Network  # ends with the neurons, and gives their net inputs
+    seed: int
+    choice: str = ""
+    stop_reason: str = ""
+    errors: list[float] = field(default_factory=list)  # per epoch
+    epochs: int = 0  # in the last call
+    step_names: list[str] | None = None
+    steps: Array | None = None
+
+    @property
+    def size(self) -> int:
+        return self.network.weights.size
+
+    @property
+    def matrix(self) -> Array:
+        """A line per neuron: its weights, then its bias."""
+        return np.array(self.network.architecture.split(self.network.weights)[-1].T, order="C")
+
+    def with_matrix(self, matrix: Array) -> Self:
+        network = as_network(matrix)
+        return replace(self, network=self.network.front(-1).chain(network) if len(self.network) > 1 else network)
+
+    def check(self) -> None:
+        self.encoding.scaling.check(len(self.encoding.numeric))
+        if (self.network.inputs, self.network.outputs) != (self.encoding.width, self.targets.outputs):
+            raise InputError(f"{self.network!r} does not fit the model's columns and targets.")
+
+
+def as_network(matrix: Array) -> Network:
+    network = Network([Dense(len(matrix))], matrix.shape[1] - 1, random_state=0)
+    network.weights = matrix.T.ravel()
+    return network
+
+
+class Lesson:
+    """Passes of one rule over some rows, in their precision."""
+
+    def __init__(
+        self, model: "Linear", fitted: Neurons, rule: Rule, x: Array, targets: Array, normalise: bool = False
+    ) -> None:
+        start, width = fitted.matrix, x.shape[1]
+        if start.shape[1] != width + 1 or targets.size != len(x) * (1 if rule == Rule.WINNER else len(start)):
+            raise InputError(f"Weights of shape {start.shape} do not fit inputs {x.shape} and targets {targets.shape}.")
+        self.errors, self.log = list(fitted.errors), list[Array]()
+        self._x, self._targets = x, np.ascontiguousarray(targets, np.float64)
+        self._model, self._seed, self._order = model, fitted.seed, np.arange(len(x))
+        self._settings = width, len(start), float(model.rate), float(bool(model.bias)), int(normalise)
+        self._lines = aligned_zeros((len(start), round_up(width, lanes(x.dtype)) + lanes(x.dtype)), x.dtype)
+        self._learn = learner(rule, len(start) == 1)
+        self._used = [*range(width), -1]
+        self.matrix = start
+        self._steadiest = self._lines.copy()
+
+    @property
+    def matrix(self) -> Array:
+        """A copy of the weights, with a line per neuron that ends in its bias."""
+        return self._lines[:, self._used]
+
+    @matrix.setter
+    def matrix(self, values: Array) -> None:
+        self._lines[:, self._used] = values
+
+    @property
+    def steadiest(self) -> Array:
+        """The weights that made the last epoch's longest run without an error."""
+        return self._steadiest[:, self._used]
+
+    def epoch(self) -> tuple[float, float]:
+        """The number of rows with an error, and the sum of the squared errors."""
+        lines, rows, neurons, record = self._lines, len(self._x), len(self._lines), bool(self._model.record)
+        if getattr(self._model, "shuffle", False):
+            chance.shuffle(self._order, np.arange(rows), rows, self._seed, len(self.errors))
+        check_recordable(record * rows * (len(self.log) + 1), neurons * (2 + len(self._used)))
+        log, totals, step = (
+            np.zeros((rows * record, 2 * neurons + lines.size)),
+            np.zeros(3),
+            max(SLICE_WORK // lines.size, 1),
+        )
+        for start in range(0, rows, step):
+            order = self._order[start : start + step]
+            given = lines, lines.shape[1], self._x, self._targets, order, len(order), *self._settings
+            self._learn(*given, totals, self._steadiest, log[start:], int(record))
+        if record:
+            weights = log[:, 2 * neurons :].reshape(rows, neurons, -1)[..., self._used].reshape(rows, -1)
+            self.log.append(
+                np.column_stack([np.full(rows, len(self.errors) + 1), self._order, log[:, : 2 * neurons], weights])
+            )
+        return float(totals[0]), float(totals[1])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Linear(TableModel, ABC):
+    rate: float = 1.0
+    bias: bool = True
+    initial_weights: Any = None
+    initial_bias: Any = None
+    weight_range: tuple[float, float] | None = None
+    record: bool = False
+    random_state: Any = None
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "rate": POSITIVE,
+        "bias": FLAG,
+        "weight_range": RANGE,
+        "record": FLAG,
+        "random_state": SEED,
+    }
+    _driver: ClassVar[str] = "error"  # what the steps table calls the factor on rate·x
+
+    @abstractmethod
+    def _targets(self, y: Array, names: list[str] | None, classes: Any, streaming: bool) -> Numbers | Classes: ...
+
+    @abstractmethod
+    def _train(self, fitted: Neurons, x: Array, y: Array, streaming: bool) -> tuple[Lesson, str, str]:
+        """Learn, and return the lesson with the weights to keep, the reason for stopping, and a sentence on it."""
+
+    def _front(self, x: Array, seed: int) -> Network | None:
+        """Fixed layers before the neurons."""
+        return None
+
+    def _extended(self, fitted: Neurons, y: Array) -> Neurons:
+        """Make room for whatever is new in `y`."""
+        return fitted
+
+    def _begin(self, encoding: Encoding, targets: Numbers | Classes, x: Array) -> Neurons:
+        seed = draw_seed(self.random_state)
+        front = self._front(x, seed)
+        shape = targets.outputs, front.outputs if front else encoding.width
+        matrix = starting_weights((shape[0], shape[1] + 1), None, self.weight_range, seed)
+        if self.initial_weights is not None:
+            matrix[:, :-1] = shaped(self.initial_weights, shape, "initial_weights")
+        if self.initial_bias is not None:
+            matrix[:, -1] = shaped(self.initial_bias, shape[:1], "initial_bias")
+        matrix[:, -1] *= bool(self.bias)
+        return Neurons(encoding, targets, front.chain(as_network(matrix)) if front else as_network(matrix), seed)
+
+    def _fit(self, X: Any, y: Any, streaming: bool = False, classes: Any = None) -> Self:
+        check_parameters(self, self._allowed)
+        before = getattr(self, "fitted_", None) if streaming else None
+        encoding, x = unscaled(X, before and before.encoding, type(self).__name__)
+        names, y = target_names(y), as_targets(y, len(x))
+        if before:
+            y = in_order(y, names, before.targets.names)
+            fitted = self._extended(replace(before, encoding=encoding), y)
+        else:
+            fitted = self._begin(encoding, self._targets(y, names, classes, streaming), x)
+        lesson, reason, sentence = self._train(fitted, fitted.network.until(-1, x), y, streaming)
+        neurons = len(lesson.matrix)
+        columns = self._step_names(fitted, lesson.matrix) if self.record else None
+        earlier = [fitted.steps] if fitted.steps is not None and fitted.step_names == columns else []
+        self.fitted_ = replace(
+            fitted.with_matrix(lesson.matrix),
+            choice=f"{type(self).__name__} with {neurons} neuron{'s' * (neurons > 1)}. {sentence}",
+            stop_reason=reason,
+            errors=lesson.errors,
+            epochs=len(lesson.errors) - len(fitted.errors),
+            step_names=columns,
+            steps=np.vstack(earlier + lesson.log) if self.record else None,
+        )
+        return self
+
+    def _step_names(self, fitted: Neurons, matrix: Array) -> list[str]:
+        targets = fitted.targets
+        labels = (
+            targets.classes[targets.order].tolist()
+            if isinstance(targets, Classes) and not targets.several
+            else range(1, len(matrix) + 1)
+        )
+        tags = [f"[{label}]" for label in labels] if len(matrix) > 1 else [""]
+        weights = [*(f"w{number}" for number in range(1, matrix.shape[1])), "b"]
+        by_neuron = [name + tag for name in ("net", self._driver) for tag in tags]
+        return ["epoch", "row", *by_neuron, *(name + tag for tag in tags for name in weights)]
+
+    def _answer(self, X: Any, from_nets: Callable[[Array], Array], dtype: Any = None) -> Array:
+        """``from_nets(net inputs)`` for all of `X`, a block at a time."""
+        table, network = self._table(dense_table(X)), self._fitted.network
+        sample = from_nets(np.zeros((1, network.outputs)))
+        out = np.empty((len(table), *sample.shape[1:]), float_type(table) if dtype is None else dtype)
+
+        def fill(rows: slice) -> None:
+            out[rows] = from_nets(network(self._encoding.encoded(take_rows(table, rows), np.float64), n_jobs=1))
+
+        in_blocks(fill, len(out), block_rows(network.architecture), None)
+        return out
+
+    def _in_class_order(self, by_neuron: Array) -> Array:
+        """Reorder the last axis from the neurons' order to that of `classes_`."""
+        targets = self._fitted.targets
+        return (
+            by_neuron[..., np.argsort(targets.order)]
+            if isinstance(targets, Classes) and targets.outputs > 1
+            else by_neuron
+        )
+
+    def net_input(self, X: Any) -> Array:
+        """Σw·x + b: shape (rows,) for one neuron, and (rows, neurons) for several."""
+        return self._answer(X, lambda nets: self._in_class_order(nets) if nets.shape[1] > 1 else nets[:, 0])
+
+    def importances(self, X: Any) -> Array:
+        """For each column, its share of how much the net inputs change when one column of `X` is shuffled."""
+        return importances(self._fitted.network, self.n_weights_, self._encoding, self._table(X), threads=1)
+
+    @property
+    def coef_(self) -> Array:
+        """Shape (neurons, inputs)."""
+        return read_only(self._in_class_order(self._fitted.matrix.T).T[:, :-1])
+
+    @property
+    def intercept_(self) -> Array:
+        return read_only(self._in_class_order(self._fitted.matrix[:, -1]))
+
+    @property
+    def errors_(self) -> list[float]:
+        """For each epoch, the number of wrong answers, or for an Adaline the mean squared error."""
+        return self._fitted.errors
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted.epochs
+
+    @property
+    def stop_reason_(self) -> str:
+        return self._fitted.stop_reason
+
+    @property
+    def steps_(self) -> Any:
+        """With ``record=True``, a data frame with each row's net input and error, and the weights after its update."""
+        return step_table(self._fitted.step_names, self._fitted.steps)

@@ -1,0 +1,90 @@
+"""Classes for a layer of neurons: one neuron for two classes, and otherwise one for each."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+
+from neurode.data.targets import Classes
+from neurode.engine.cpu import Array
+from neurode.errors import InputError, LearningWarning
+from neurode.models.linear.base import Linear, Neurons
+
+
+def labels_of(y: Array) -> Array:
+    if y.ndim > 1 and y.shape[1] > 1:
+        raise InputError(f"y should be a 1d array of labels, but has {y.shape[1]} columns.")
+    return column_or_1d(y, warn=True) if y.ndim > 1 else y
+
+
+def winners(nets: Array) -> Array:
+    """The class number that each row's net inputs choose. A single neuron fires at 0 and above."""
+    return (nets[:, 0] >= 0).astype(np.int64) if nets.shape[1] == 1 else nets.argmax(axis=1)
+
+
+class LinearClassifier(ClassifierMixin, Linear):
+    """Where net inputs tie, the class that appeared first wins."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._fit(X, y)
+        if self.stop_reason_ in {"loop", "max_iter", "not_learned"}:
+            warnings.warn(self.choice_, LearningWarning, stacklevel=2)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Make one pass over these rows. Classes may appear as they come."""
+        return self._fit(X, y, streaming=True, classes=classes)
+
+    def _targets(self, y: Array, names: list[str] | None, classes: Any, streaming: bool) -> Classes:
+        y = labels_of(y)
+        if streaming and classes is None:  # more may come, so each class has a neuron from the start
+            targets = Classes.fit(y, names, fewest=1)
+            targets = replace(targets, outputs=len(targets.classes))
+        else:
+            targets = Classes.fit(y, names, classes)
+        sort = targets.outputs == 1 or self.initial_weights is not None or self.initial_bias is not None
+        return targets if sort else targets.arranged(y, np.zeros(len(y)), None, classes)
+
+    def _extended(self, fitted: Neurons, y: Array) -> Neurons:
+        targets = fitted.targets
+        assert isinstance(targets, Classes)
+        if targets.several:
+            return fitted
+        known, matrix = targets.classes[targets.order].tolist(), fitted.matrix
+        if not (new := [label for label in pd.unique(labels_of(y)).tolist() if label not in known]):
+            return fitted
+        if len(matrix) < len(known):  # one neuron for two classes becomes one for each
+            known, matrix = known[::-1], np.vstack([matrix, -matrix]) / 2
+        labels = np.array(known + new, object)
+        grown = Classes.fit(labels, targets.names)
+        grown = replace(grown, order=grown.positions(labels), outputs=len(labels))
+        return replace(fitted, targets=grown).with_matrix(np.vstack([matrix, np.zeros((len(new), matrix.shape[1]))]))
+
+    def _numbers(self, fitted: Neurons, y: Array) -> Array:
+        """Each row's class, as the number of its neuron, or for a single neuron as 0 or 1."""
+        return fitted.targets.encode(labels_of(y), np.int64)[:, 0]
+
+    def _levels(self, fitted: Neurons, y: Array, off: float) -> Array:
+        """A target for each neuron: 1 for its own class, and `off` for the others."""
+        targets = fitted.targets
+        assert isinstance(targets, Classes)
+        own = np.arange(targets.outputs) + (targets.outputs < len(targets.classes))
+        return np.where(self._numbers(fitted, y)[:, None] == own, 1.0, off)
+
+    @property
+    def classes_(self) -> Array:
+        return self._fitted.targets.classes
+
+    def decision_function(self, X: Any) -> Array:
+        """The net inputs. With two classes there is one for each row, and the second class is chosen from 0 up."""
+        nets = self.net_input(X)
+        return nets[:, 1] - nets[:, 0] if nets.shape[1:] == (2,) and not self._fitted.targets.several else nets
+
+    def predict(self, X: Any) -> Array:
+        targets = self._fitted.targets
+        labels = targets.classes[targets.order]
+        return self._answer(X, lambda nets: labels[np.minimum(winners(nets), len(labels) - 1)], labels.dtype)

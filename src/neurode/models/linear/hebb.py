@@ -1,0 +1,91 @@
+"""The supervised Hebb rule."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from neurode.data.targets import Classes
+from neurode.engine.cpu import Array
+from neurode.engine.neurons import Rule
+from neurode.errors import InputError
+from neurode.models.checks import FLAG, Allowed
+from neurode.models.linear.base import Lesson, Neurons, as_network
+from neurode.models.linear.classifier import LinearClassifier, winners
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class HebbNet(LinearClassifier):
+    """``HebbNet().fit([[-1, -1], [-1, 1], [1, -1], [1, 1]], [-1, -1, -1, 1])`` learns AND, with w = (2, 2) and b = −2.
+
+    One pass of w += rate·y·x and b += rate·y. `y` is labels, or a matrix of 0 and 1 or of ±1 for several outputs. The
+    inputs are taken as they are, and the rule does much better on ±1 than on 0 and 1. It warns if the pass has not
+    learned every row.
+
+    Parameters
+    ----------
+    bipolar_targets : bool, default True
+        A neuron that should not fire has y = −1. With False it has y = 0, and so learns nothing from that row.
+
+    `rate`, `bias`, `initial_weights`, `initial_bias`, `weight_range` and `record` are as in `Perceptron`.
+
+    Examples
+    --------
+    >>> model = HebbNet().fit([[-1, -1], [-1, 1], [1, -1], [1, 1]], [-1, -1, -1, 1])
+    >>> model.coef_.tolist(), model.intercept_.tolist()
+    ([[2.0, 2.0]], [-2.0])
+    """
+
+    bipolar_targets: bool = True
+
+    _allowed: ClassVar[dict[str, Allowed]] = LinearClassifier._allowed | {"bipolar_targets": FLAG}
+    _driver: ClassVar[str] = "target"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.classifier_tags.poor_score = True
+        return tags
+
+    def _targets(self, y: Array, names: list[str] | None, classes: Any, streaming: bool) -> Classes:
+        if y.ndim > 1 and y.shape[1] > 1:
+            return replace(Classes.fit(y, names), off=-1 if (y == -1).any() else 0)
+        if classes is None and y.dtype.kind in "if" and len(np.unique(y)) == 1 and y.flat[0] in (-1, 0, 1):
+            classes = np.array([y.flat[0] if y.flat[0] < 1 else 0, 1], y.dtype)  # a reward, or the lack of one
+        return super()._targets(y, names, classes, streaming)
+
+    def _extended(self, fitted: Neurons, y: Array) -> Neurons:
+        targets = fitted.targets
+        if (
+            isinstance(targets, Classes)
+            and targets.outputs == 1
+            and targets.classes.tolist() == [0, 1]
+            and (y == -1).any()
+            and np.isin(y, (-1, 1)).all()
+        ):
+            return replace(
+                fitted, targets=replace(targets, classes=2 * targets.classes - 1)
+            )  # so far there were only rewards
+        return super()._extended(fitted, y)
+
+    def _train(self, fitted: Neurons, x: Array, y: Array, streaming: bool) -> tuple[Lesson, str, str]:
+        off, several = -1 if self.bipolar_targets else 0, getattr(fitted.targets, "several", False)
+        wanted = fitted.targets.encode(y, np.float64) if several else self._numbers(fitted, y)
+        lesson = Lesson(
+            self, fitted, Rule.HEBB, x, np.where(wanted, 1, off) if several else self._levels(fitted, y, off)
+        )
+        lesson.epoch()
+        if not np.isfinite(lesson.matrix).all():
+            raise InputError("The weights grew too large for floating point. Scale the inputs down, or lower the rate.")
+        nets = as_network(lesson.matrix)(x)
+        wrong = np.count_nonzero(((nets >= 0) != wanted).any(axis=1) if several else winners(nets) != wanted)
+        lesson.errors.append(float(wrong))
+        if not wrong:
+            return lesson, "learned", "One pass learned every row."
+        advice = "Give the inputs as -1 and 1, or use" if np.isin(x[:1000], (0, 1)).all() else "Use"
+        return lesson, "not_learned", f"One pass has not learned {wrong} of {len(x)} rows. {advice} a Perceptron."
+
+    def predict(self, X: Any) -> Array:
+        targets = self._fitted.targets
+        if targets.several:
+            return self._answer(X, lambda nets: np.where(nets >= 0, 1, targets.off), np.int64)
+        return super().predict(X)

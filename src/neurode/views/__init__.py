@@ -1,0 +1,5 @@
+"""Pictures."""
+
+from neurode.views import plot
+
+__all__ = ["plot"]
