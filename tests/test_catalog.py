@@ -119,7 +119,7 @@ def spoiled(array, value):
         (lambda X, y: (X[:0], y[:0]), "must have rows"),
         (lambda X, y: (pd.DataFrame(X[:0]), y[:0]), "must have rows"),
         (lambda X, y: (X[:, 0], y), "Reshape"),
-        (lambda X, y: (X[:, :, None], y), "dim 3"),
+        (lambda X, y: (X[:, :, None, None], y), "dim 4"),
         (lambda X, y: (X, y[1:]), "120 rows but y has 119"),
         (lambda X, y: ([[1, 2], [3]], y[:2]), "different lengths"),
     ],

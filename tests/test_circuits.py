@@ -34,6 +34,10 @@ def test_a_loop_holds_state_and_an_inhibitor_always_wins():
     assert latch.run([[0, 0], [1, 0], [0, 0], [1, 1], [0, 0]])["bit"].tolist() == [0, 1, 1, 0, 0]
 
 
+def test_decimal_weights_add_up_as_by_hand():
+    assert two_inputs().add("u", {"a": 0.7, "b": 0.1}, 0.8).truth_table()["u"].tolist() == [0, 0, 0, 1]
+
+
 def test_an_oscillator_has_no_truth_table():
     clock = nd.McCullochPitts(["on"]).add("tick", {"on": 1}, 1, inhibitors="tick")
     assert clock.run([[1]] * 4)["tick"].tolist() == [1, 0, 1, 0]

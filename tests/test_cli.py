@@ -257,6 +257,8 @@ def test_the_perceptron_says_that_xor_is_not_separable(run):
         ("###\r\n#..\r\n###\r\n\r\n#.#\r\n###\r\n#.#\r\n", "##.\n#.?\n###\n", "###\n#..\n###\n"),
         ("11110000\n10101010\n", "1110000?\n10101010\n", "11110000\n10101010\n"),
         ("a;b;c;d;e;f\n1;1;1;0;0;0\n1;0;1;0;1;0\n", "1,1,,0,0,0\n", "1,1,1,0,0,0\n"),
+        ("1 1 1\n1 0 0\n1 1 1\n\n1 0 1\n1 1 1\n1 0 1\n", "111\n100\n110\n", "111\n100\n111\n"),
+        ("True,True,True,False\nTrue,False,True,True\n", "1,1,1,\n", "1,1,1,0\n"),
     ],
 )
 def test_storing_and_recalling(run, stored, probe, answer):
@@ -268,6 +270,12 @@ def test_storing_and_recalling(run, stored, probe, answer):
     assert "Hopfield" in run("info stored.nrd")
     run("predict stored.nrd curve.csv", status=2)
     assert "Use neurode recall" in run.errors
+
+
+def test_a_typo_in_the_first_pattern_is_named(run):
+    Path("typo.csv").write_text("1,1,l,0\n1,0,1,0\n")
+    run("store typo.csv", status=2)
+    assert "Line 1 of typo.csv has 'l'" in run.errors
 
 
 def test_pairs_and_patterns_that_are_not_held(run):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from judges import parity, sectors
 from scipy import special
+from sklearn.datasets import load_iris, load_wine
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -184,6 +185,44 @@ def test_sangers_rule_finds_the_principal_components(scale):
     found, oja = nd.Hebbian(3, rule="sanger", random_state=0).fit(X), nd.Hebbian(rule="oja", random_state=0).fit(X)
     np.testing.assert_allclose(abs(found.components_ @ PCA(3).fit(X).components_.T), np.eye(3), atol=0.05)
     assert abs(oja.components_[0] @ found.components_[0]) == pytest.approx(1, abs=0.02)
+
+
+@quiet
+@pytest.mark.parametrize("y", parity(4)[0][1:-1].tolist())
+def test_a_decimal_rate_gives_what_it_does_by_hand(y):
+    whole, tenth = (nd.Perceptron(rate=rate).fit(CORNERS, y) for rate in (1, 0.1))
+    assert (tenth.n_iter_, tenth.predict(CORNERS).tolist()) == (whole.n_iter_, whole.predict(CORNERS).tolist())
+    assert weights(tenth) == pytest.approx(np.divide(weights(whole), 10))
+
+
+def test_passes_and_rows_add_up_to_the_textbooks_weights():
+    perceptron, hebb = nd.Perceptron(), nd.HebbNet()
+    for _ in range(6):
+        perceptron.partial_fit(CORNERS, [0, 0, 0, 1])
+    for x, y in zip(2 * CORNERS - 1, [-1, -1, -1, 1], strict=True):
+        hebb.partial_fit([x], [y])
+    assert (weights(perceptron), weights(hebb), hebb.classes_.tolist()) == ([2, 1, -3], [2, 2, -2], [-1, 1])
+
+
+def test_pictures_can_be_inputs():
+    art, names = ["#.#\n.#.\n#.#", "###\n#.#\n###"], ["x", "o"]
+    assert nd.HebbNet().fit(art, names).predict(["#.#\n.#.\n#.."]).tolist() == ["x"]
+    images = np.array([np.eye(3), 1 - np.eye(3)])
+    assert nd.Perceptron(bias=False).teach(images[0], "x").teach(images[1], "o").predict(list(images)).tolist() == names
+
+
+@pytest.mark.parametrize(
+    ("model", "task", "cause"),
+    [
+        (nd.AdalineClassifier(), load_wine, "no better than a constant guess"),
+        (nd.Hebbian(random_state=0), load_iris, "same code"),
+        (nd.Hebbian(rule="sanger", random_state=0), load_wine, "not converged"),
+        (nd.Perceptron(bias=False), lambda **_: (CORNERS, [0, 0, 0, 1]), "without a bias.*bias=True"),
+    ],
+)
+def test_failing_to_learn_is_never_silent(model, task, cause):
+    with pytest.warns(nd.LearningWarning, match=cause):
+        model.fit(*task(return_X_y=True))
 
 
 def test_unbounded_growth_is_an_error():

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +58,7 @@ def test_each_rule_matches_its_formula_and_adds_patterns(rule, plain):
     np.testing.assert_array_equal(memory.patterns_, patterns)
 
 
+@quiet
 @given(st.integers(1, 40), st.integers(1, 30), st.sampled_from(["binary", "bipolar"]))
 def test_the_default_rule_holds_any_set(count, size, states):
     patterns = signs(count, size, count)
@@ -95,7 +97,7 @@ FORMS = {
     "booleans": lambda on: on,
     "bytes": lambda on: on.astype(np.uint8) * 255,
     "art": lambda on: "\n".join("".join(np.where(row, "#", ".")) for row in on),
-    "flat": lambda on: on.ravel().astype(int),
+    "flat": lambda on: on.ravel().astype(np.uint16),
 }
 
 
@@ -129,6 +131,7 @@ def test_images_and_unknown_bits():
         ("#.o#", "not with 'o'"),
         ("##\n#", "2 lines of 2 marks"),
         ([[0, 1, 0, 1], [1]], "same length"),
+        ("#  #", "Write '.'"),
         ([], "no patterns"),
     ],
 )
@@ -198,3 +201,37 @@ def test_implication_holds_fuzzy_pairs_that_the_minimum_mixes_up():
     with pytest.warns(nd.LearningWarning, match="rule='implication'"):
         assert not nd.FAM().fit(a, b).held_.all()
     np.testing.assert_array_equal(nd.FAM("implication").fit(a, b).recall(a), b)
+
+
+@pytest.mark.parametrize("layout", [np.asfortranarray, pd.DataFrame, lambda rows: pd.DataFrame(rows, dtype="Int64")])
+def test_the_memory_layout_of_probes_does_not_matter(layout):
+    patterns = signs(5, 64)
+    np.testing.assert_array_equal(nd.Hopfield().fit(layout(patterns)).recall(layout(patterns)), patterns)
+
+
+def test_named_units_are_matched_by_name():
+    memory = nd.FAM().fit(pd.DataFrame({"hot": [1, 0], "cold": [0, 1]}), np.eye(2))
+    assert memory.recall(pd.DataFrame({"cold": [0], "hot": [1]})).tolist() == [[1, 0]]
+
+
+def test_zero_is_unknown_to_a_memory_of_signs():
+    patterns = [[1, 1, 1, 1, -1, -1], [1, -1, -1, -1, 1, -1]]
+    assert nd.Hopfield().fit(patterns).recall([1, 1, 0, 0, 0, 0]).tolist() == patterns[0]
+    memory = nd.BAM().partial_fit([1, -1, 1, -1], [1, 1]).partial_fit([1, 1, -1, -1], [1, -1])
+    assert memory.recall([1, 1, -1, -1]).tolist() == [1, -1]
+
+
+@quiet
+def test_a_decimal_rate_does_not_break_ties():
+    whole, tenth = (nd.Hopfield("hebb", rate=rate).fit(signs(4, 9)).recall(signs(300, 9, 1)) for rate in (1, 0.1))
+    np.testing.assert_array_equal(tenth, whole)
+
+
+def test_patterns_that_span_every_unit_give_a_warning():
+    with pytest.warns(nd.LearningWarning, match="none is restored"):
+        nd.Hopfield().fit(signs(30, 25))
+
+
+def test_the_report_tells_apart_pairs_that_share_an_answer():
+    memory = nd.BAM("projection").fit(["110010", "011011", "010100"], ["100", "100", "010"])
+    assert memory.recall(["011011", "110010"], report=True)[1]["pair"].tolist() == [1, 0]

@@ -103,12 +103,13 @@ def test_a_bare_network_survives(path):
     np.testing.assert_array_equal(twin.free, network.free)
 
 
+@pytest.mark.filterwarnings("ignore::neurode.errors.LearningWarning")
 @pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("stored/*.nrd")), ids=lambda path: path.name)
 def test_stored_models_keep_opening(stored):
     """Each was written by the release that its name gives, with some rows and its answers as notes."""
     with safetensors.safe_open(stored, "numpy") as file:
         notes = json.loads(file.metadata()["neurode"])["notes"]
-    model, X = nd.load(stored), pd.DataFrame(notes["X"])
-    answers = model.predict_proba(X) if hasattr(model, "classes_") else model.predict_interval(X)
-    np.testing.assert_allclose(answers, notes["answers"], rtol=1e-4, atol=1e-5)
-    assert model.partial_fit(X, model.predict(X)).n_iter_ == 1
+    model, X = nd.load(stored), pd.DataFrame(notes["X"]) if isinstance(notes["X"], dict) else notes["X"]
+    np.testing.assert_allclose(getattr(model, notes["verb"])(X), notes["answers"], rtol=1e-4, atol=1e-5)
+    if not isinstance(model, nd.Network):
+        assert model.partial_fit(X, notes["y"]).choice_

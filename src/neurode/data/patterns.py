@@ -1,12 +1,15 @@
 """Patterns of on and off, in whichever form they come: 0/1, ±1, booleans, images or text art."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from neurode.data.columns import match_columns
+from neurode.data.encoding import column_names
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
 
@@ -22,6 +25,11 @@ class Form:
     off: Any
     on: Any
     dtype: str  # NumPy's name for the type, or "text"
+    names: list[str] | None = None  # of a data frame's columns
+
+    def settled(self, stored: Array, newer: "Form") -> "Form":
+        """Patterns that were all on could not show what off is, so the next ones do."""
+        return replace(self, off=newer.off, dtype=newer.dtype) if (stored > 0).all() and newer.on == self.on else self
 
     def write(self, signs: Array, single: bool = False) -> Any:
         """Patterns from rows of ±1."""
@@ -42,15 +50,45 @@ class Patterns:
         return self.form.write(signs, self.single)
 
 
+def by_name(given: Any, like: Form | None) -> tuple[Any, list[str] | None]:
+    """A data frame as numbers, with its columns in the order that came first, and their names."""
+    if not isinstance(given, pd.DataFrame):
+        return given, None
+    if like and like.names and column_names(given):
+        given = given.iloc[:, match_columns(like.names, given)]
+    gaps = given.isna().to_numpy().any() and all(map(pd.api.types.is_numeric_dtype, given.dtypes))
+    return given.to_numpy(np.float64, na_value=np.nan) if gaps else np.asarray(given.to_numpy().tolist()), column_names(
+        given
+    )
+
+
+def as_texts(given: Any) -> list[str] | None:
+    """The patterns as a list of text art, if they are text."""
+    if isinstance(given, str):
+        return re.split(r"\n\s*\n", given.strip("\r\n"))
+    if not isinstance(given, Collection) or getattr(given, "ndim", 1) != 1 or not len(given):
+        return None
+    texts = [
+        "\n".join(each) if isinstance(each, list) and each and isinstance(each[0], str) else each for each in given
+    ]
+    return [str(text) for text in texts] if all(isinstance(text, str) for text in texts) else None
+
+
+def unspaced(line: str) -> str:
+    """A line of marks, less its indentation and any single spaces between them."""
+    line = line.strip()
+    if " " in line and line[1::2].strip():
+        raise InputError(f"In {line!r}, a space may or may not be a unit. Write '.' for a unit that is off.")
+    return line.replace(" ", "")
+
+
 def read_patterns(given: Any, like: Form | None = None, unknown: bool = False) -> Patterns:
     """`like` is the form that fixes a pattern's size. With `unknown`, "?", NaN, or 0 among ±1 marks a missing bit."""
-    many = isinstance(given, list | tuple | pd.Series) and len(given) and all(isinstance(each, str) for each in given)
-    if isinstance(given, str) or many:
-        texts = list(given) if many else re.split(r"\n\s*\n", given.strip())
-        signs, form = _from_text(texts)
-        single = not many and len(texts) == 1
+    given, names = by_name(given, like)
+    if (texts := as_texts(given)) is not None:
+        (signs, form), single = _from_text(texts), isinstance(given, str) and len(texts) == 1
     else:
-        signs, form, single = _from_numbers(given, like)
+        signs, form, single = _from_numbers(given, like, unknown)
     if not signs.size:
         raise InputError("There are no patterns. Give at least one, with at least one unit.")
     if like and (
@@ -60,11 +98,11 @@ def read_patterns(given: Any, like: Form | None = None, unknown: bool = False) -
         raise InputError(f"A pattern must have {wanted} units, like those that came first, but this has {found}.")
     if not unknown and not signs.all():
         raise InputError(f"Pattern {np.argmin(signs.all(axis=1))} has an unknown bit, which only a probe may have.")
-    return Patterns(signs, form, single)
+    return Patterns(np.ascontiguousarray(signs), replace(form, names=names), single)
 
 
 def _from_text(texts: list[str]) -> tuple[Array, Form]:
-    grids = [["".join(line.split()) for line in text.splitlines() if line.strip()] or [""] for text in texts]
+    grids = [[unspaced(line) for line in text.splitlines() if line.strip()] or [""] for text in texts]
     shape = len(grids[0]), len(grids[0][0])
     for number, grid in enumerate(grids):
         if len(grid) != shape[0] or any(len(line) != shape[1] for line in grid):
@@ -81,7 +119,7 @@ def _from_text(texts: list[str]) -> tuple[Array, Form]:
     return signs, Form(shape if shape[0] > 1 else shape[1:], off, on, "text")
 
 
-def _from_numbers(given: Any, like: Form | None) -> tuple[Array, Form, bool]:
+def _from_numbers(given: Any, like: Form | None, unknown: bool) -> tuple[Array, Form, bool]:
     try:
         values = np.asarray(given)
         values = (
@@ -98,16 +136,16 @@ def _from_numbers(given: Any, like: Form | None) -> tuple[Array, Form, bool]:
     values = np.atleast_1d(values)[None] if single else values
     flat = values.reshape(len(values), -1 if values.size else 0)
     known = flat == flat
-    bipolar = (flat == -1).any() or (like is not None and like.off == -1 and not (flat == 0).any())
+    zero_is_off = (flat == 0).any() and not (unknown and values.dtype.kind in "if" and not (flat == 255).any())
+    bipolar = (flat == -1).any() or (like is not None and like.off == -1 and not zero_is_off)
     off, on = _ALPHABETS[1 if bipolar else 2 if (flat == 255).any() else 0]
     if like and like.on == 255 and not flat.any():
         off, on = like.off, like.on
     signs = (flat == on).astype(np.int8) - (flat == off)
     if (strange := known & (signs == 0) & (flat != 0)).any():
         raise InputError(
-            f"Pattern {strange.any(axis=1).argmax()} holds {flat[strange][0]}, but patterns are made of 0 and 1, -1 "
-            "and 1, "
-            "or 0 and 255. Threshold grey values first."
+            f"Pattern {strange.any(axis=1).argmax()} holds {flat[strange][0]}, but patterns are made of 0 and 1, "
+            "-1 and 1, or 0 and 255. Threshold grey values first."
         )
     signed = off < 0 and values.dtype.kind in "ub"
     return signs, Form(values.shape[1:], off, on, "int8" if signed else values.dtype.name), single

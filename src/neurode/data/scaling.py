@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -137,8 +137,8 @@ class Scaling:
                 each = 1.0 if weights is None else weights[:, None]
                 tape.apply(_tally, running, lines, each, np.tile(shift, fold)[: lines.shape[1]], *running)
         tape.run()
-        folded = sums.reshape(7, fold, width)
-        weight, first, second, *rest = *folded[:5].sum(axis=1), folded[5].min(axis=0), folded[6].max(axis=0)
+        folded: Any = sums.reshape(7, fold, width)
+        weight, first, second, *rest = np.vstack([folded[:5].sum(axis=1), folded[5].min(axis=0), folded[6].max(axis=0)])
         with np.errstate(all="ignore"):
             offset, square = (total / np.where(weight > 0, weight, 1) for total in (first, second))
             return cls._standard(weight, shift + offset, np.maximum(square - offset**2, 0), *rest)

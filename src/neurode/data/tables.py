@@ -74,7 +74,14 @@ def read_table(path: PathLike) -> Any:
 
 
 def read_sheet(path: PathLike) -> Sheet:
-    return sheet_of(read_text(path), path)
+    text = read_text(path)
+    try:
+        if fann.recognise(text):
+            cells, targets = fann.read_cells(text)
+            return Sheet(cells, " ", targets)
+        return _read_csv(text)
+    except (InputError, csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
 
 
 def read_text(path: PathLike) -> str:
@@ -86,16 +93,6 @@ def read_text(path: PathLike) -> str:
     if not text.strip():
         raise InputError(f"{path} is empty. It needs a header line and rows of data.")
     return text
-
-
-def sheet_of(text: str, path: PathLike) -> Sheet:
-    try:
-        if fann.recognise(text):
-            cells, targets = fann.read_cells(text)
-            return Sheet(cells, " ", targets)
-        return _read_csv(text)
-    except (InputError, csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
 
 
 def _separator(lines: list[str]) -> str:

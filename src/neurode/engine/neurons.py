@@ -59,6 +59,7 @@ def learner(rule: Rule, single: bool) -> Kernel:
         rate: float,
         bias: float,
         normalise: int,
+        slack: float,
         totals: Pointer,
         steadiest: Pointer,
         log: Pointer,
@@ -87,7 +88,7 @@ def learner(rule: Rule, single: bool) -> Kernel:
                 if rule == Rule.WINNER:
                     error = 1.0 * (neuron == target) - (neuron == winner)
                 elif rule == Rule.THRESHOLD:
-                    error = target - (net >= 0)
+                    error = target - (net >= -slack)
                 elif rule == Rule.LINEAR:
                     error = target - net
                 elif rule == Rule.LOGISTIC:
@@ -142,6 +143,7 @@ def settle(
     size: int,
     order: Pointer,
     off: float,
+    slack: float,
     most: int,
     sweeps: Pointer,
     flips: Pointer,
@@ -160,7 +162,7 @@ def settle(
             changed = False
             for turn in range(size):
                 unit = order[turn]
-                change = (1.0 if nets[start + unit] >= 0 else off) - states[start + unit]
+                change = (1.0 if nets[start + unit] >= -slack else off) - states[start + unit]
                 if change != 0:
                     if noted < room:
                         flips[noted], flip_nets[noted], noted = unit, nets[start + unit], noted + 1

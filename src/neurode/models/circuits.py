@@ -11,7 +11,7 @@ import pandas as pd
 
 from neurode.data.columns import match_columns
 from neurode.data.encoding import column_names
-from neurode.data.targets import target_names
+from neurode.data.targets import in_order, target_names
 from neurode.engine.cpu import Array
 from neurode.errors import InputError, listing, unknown
 from neurode.models.base import Model
@@ -74,7 +74,7 @@ class Circuit:
                 if source not in places:
                     raise InputError(f"The unit {name!r} has no source. {unknown('input or unit', source, places)}")
                 column[places[source]] += weight
-            column[-1] = -unit.threshold
+            column[-1] = -unit.threshold - 1e-12 * (veto + 1)  # 0.7 + 0.1 reaches 0.8, in spite of rounding
         network.weights = weights.ravel()
         return network
 
@@ -84,6 +84,10 @@ def _bits(values: Any, what: str) -> Array:
     if len(strange := bits[~np.isin(bits, (0, 1))]):
         raise InputError(f"{what} must be 0 or 1, but there is {strange[0]}.")
     return bits.astype(np.int64)
+
+
+def _names(given: Iterable[str] | None) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else [str(name) for name in given]
 
 
 class McCullochPitts(Model):
@@ -115,9 +119,7 @@ class McCullochPitts(Model):
 
     def add(self, name: str, weights: Mapping[str, float], threshold: float, inhibitors: Iterable[str] = ()) -> Self:
         """Add a unit. Its sources may be inputs, itself, or units that are added before or after it."""
-        circuit = getattr(self, "fitted_", None) or Circuit(
-            list(self.inputs or ()), {}, list(self.outputs or ()) or None
-        )
+        circuit = getattr(self, "fitted_", None) or Circuit(_names(self.inputs), {}, _names(self.outputs) or None)
         if name in circuit.inputs or name in circuit.units:
             raise InputError(f"The name {name!r} is taken. Give each input and unit a name of its own.")
         if not isinstance(weights, Mapping) or not all(
@@ -129,7 +131,7 @@ class McCullochPitts(Model):
         unit = Unit(
             {source: float(weight) for source, weight in weights.items()},
             float(threshold),
-            [inhibitors] if isinstance(inhibitors, str) else list(inhibitors),
+            _names(inhibitors),
         )
         circuit = replace(circuit, units=circuit.units | {name: unit}, table=None)
         circuit.check()
@@ -144,10 +146,12 @@ class McCullochPitts(Model):
         bits = _bits(X, "The inputs")
         if bits.ndim != 2 or not bits.size:
             raise InputError(f"X must have rows and columns, but its shape is {bits.shape}.")
-        inputs = list(self.inputs or column_names(X) or [f"x{number + 1}" for number in range(bits.shape[1])])
+        inputs = list(_names(self.inputs) or column_names(X) or [f"x{number + 1}" for number in range(bits.shape[1])])
         width = np.shape(y)[1] if np.ndim(y) == 2 else 1
         outputs = list(
-            self.outputs or target_names(y) or (["y"] if width == 1 else [f"y{number + 1}" for number in range(width)])
+            _names(self.outputs)
+            or target_names(y)
+            or (["y"] if width == 1 else [f"y{number + 1}" for number in range(width)])
         )
         return self._build(Circuit(inputs, {}, outputs), X, y)
 
@@ -163,7 +167,10 @@ class McCullochPitts(Model):
 
     def _build(self, circuit: Circuit, X: Any, y: Any) -> Self:
         inputs, outputs = circuit.inputs, circuit.outputs or []
-        bits, answers = self._rows(X, inputs), _bits(y, "The outputs")
+        bits, answers = (
+            self._rows(X, inputs),
+            in_order(_bits(y, "The outputs"), target_names(y) if circuit.table is not None else None, outputs),
+        )
         if answers.size != len(bits) * len(outputs) or len(answers) != len(bits):
             raise InputError(
                 f"y must have {len(bits)} rows of {len(outputs)} values, but its shape is {answers.shape}."

@@ -1,5 +1,6 @@
 """What the textbook rules share: starting weights, inputs taken as they are, and a table of their steps."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from neurode.data.encoding import Encoding, Table, as_table
+from neurode.data.patterns import as_texts, read_patterns
 from neurode.engine.cpu import Array, aligned_zeros
 from neurode.errors import InputError
 from neurode.models.checks import NONE, Allowed
@@ -69,6 +71,12 @@ def unscaled(X: Any, before: Encoding | None, owner: str) -> tuple[Encoding, Arr
 
 
 def dense_table(X: Any) -> Table:
+    """A table, with a row for each picture if `X` is text art, which becomes ±1, or images."""
+    texts = as_texts(X)
+    if texts and re.fullmatch(r"[#.01\s]+", "".join(texts)):
+        return read_patterns(texts).signs.astype(np.float64)
+    if getattr(X, "ndim", 0) == 3 or (isinstance(X, list) and X and all(np.ndim(each) == 2 for each in X[:1])):
+        X = numbers(X, "The images").reshape(len(X), -1)
     if sparse.issparse(X):
         raise InputError("This model does not take sparse matrices. Pass X.toarray().")
     return as_table(X)

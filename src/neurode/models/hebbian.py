@@ -1,5 +1,6 @@
 """Unsupervised Hebbian learning."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -11,7 +12,7 @@ from neurode.data.encoding import Encoding, float_type
 from neurode.engine import chance
 from neurode.engine.cpu import Array
 from neurode.engine.tape import Tape
-from neurode.errors import DivergenceError, InputError
+from neurode.errors import DivergenceError, InputError, LearningWarning
 from neurode.models.base import TableModel
 from neurode.models.checks import (
     AUTO,
@@ -135,7 +136,22 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableModel):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        return self._fit(X, None, self.max_iter)
+        if failure := self._fit(X, None, self.max_iter)._failure(X):
+            warnings.warn(failure, LearningWarning, stacklevel=2)
+        return self
+
+    def _failure(self, X: Any) -> str:
+        first, codes = self.network_[0], np.asarray(self.transform(X))
+        if self.rule not in BOUNDED:
+            alike = len(codes) > 1 and (codes == codes[0]).all() and not first.layer.activation.differentiable
+            return "Every row has the same code. Centre the inputs, or give them as -1 and 1." if alike else ""
+        if first.layer.activation.name != "identity" or self.bias or self.forgetting:
+            return ""
+        overlaps = np.einsum("iu,iv->uv", first.weights, first.weights) - np.eye(first.weights.shape[1])
+        unsettled = abs(overlaps if self.rule == "sanger" else overlaps.diagonal()).max() > 0.1
+        return "The components have not converged. Raise max_iter or the rate, or standardise the inputs." * bool(
+            unsettled
+        )
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass over these rows."""
@@ -176,17 +192,17 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableModel):
         network = Network(
             [Dense(width, activation, bool(self.bias)) for width in widths], encoding.width, random_state=0
         )
-        given = (
-            [self.initial_weights] * len(widths)
-            if self.initial_weights is None or len(widths) == 1
-            else list(self.initial_weights)
-        )
+        listed = len(widths) > 1 and isinstance(self.initial_weights, list | tuple)
+        given = self.initial_weights if listed else [self.initial_weights] * len(widths)
         if len(given) != len(widths):
             raise InputError(f"initial_weights must list an array for each of the {len(widths)} layers.")
         matrices = network.architecture.split(network.weights)
         for number, (matrix, start) in enumerate(zip(matrices, given, strict=True)):
             matrix[...] = starting_weights(
-                (matrix.shape[1], len(matrix)), start, self.weight_range or SMALL, seed + number
+                (matrix.shape[1], len(matrix)),
+                start,
+                SMALL if self.weight_range is None else self.weight_range,
+                seed + number,
             ).T
         if (
             self.initial_weights is None
@@ -285,7 +301,8 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableModel):
                     "The weights grew without bound. Lower the rate, add forgetting, or use a bounded activation or "
                     "rule."
                 )
-            if self.tol is not None and abs(outputs - earlier).mean() <= self.tol * abs(outputs).mean():
+            axis = 0 if self.rule in BOUNDED else None  # a small component counts as much as a large one
+            if self.tol is not None and (abs(outputs - earlier).mean(axis) <= self.tol * abs(outputs).mean(axis)).all():
                 break
         if self.record:
             log = [*state.steps, *log] if state.steps is not None else log

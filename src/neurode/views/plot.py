@@ -26,6 +26,11 @@ def _text(value: object) -> str:
     return str(value).replace("$", r"\$")
 
 
+def _need(model: Any, what: str, *attributes: str) -> None:
+    if not any(hasattr(model, name) for name in attributes):
+        raise InputError(f"This plot is for {what}. This {type(model).__name__} is not one, or is not fitted.")
+
+
 def _counted(ax: Any, **labels: str) -> Any:
     ax.set(**labels)
     ax.locator_params(axis="x", integer=True)
@@ -35,6 +40,7 @@ def _counted(ax: Any, **labels: str) -> Any:
 
 def history(model: Any, ax: Any = None) -> Any:
     """The error after each epoch, on the training rows and on any that were held out."""
+    _need(model, "a model that learns from targets", "history_", "errors_")
     ax = _axes(ax)
     layered = hasattr(model, "history_")
     curves = (
@@ -56,6 +62,7 @@ def decision_line(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap
 
+    _need(model, "a classifier", "classes_")
     points, classes = np.asarray(X, np.float64), model.classes_.tolist()
     if points.shape[1:] != (2,):
         raise InputError(f"A decision line needs a table with two inputs, but its shape is {points.shape}.")
@@ -75,7 +82,7 @@ def decision_line(model: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     ):
         if surface.min() < 0 < surface.max():
             ax.contour(across, up, surface, [0], colors="black", linewidths=1)
-    labels = model.predict(points) if y is None else np.asarray(y)
+    labels = model.predict(points) if y is None else np.ravel(y)
     dots = [
         ax.scatter(*points[labels == name].T, color=colour, edgecolors="white")
         for name, colour in zip(classes, colours, strict=True)
@@ -115,6 +122,7 @@ def _picture_shape(units: int, shape: tuple[int, ...] | None) -> tuple[int, ...]
 
 def weights(model: Any, shape: tuple[int, int] | None = None, ax: Any = None) -> Any:
     """Each first-layer neuron's weights as a picture of `shape`, or a memory's matrix. Red is above 0, blue below."""
+    _need(model, "a memory or one network", "weights_", "coef_", "network_", "architecture")
     if hasattr(model, "weights_"):
         matrix, ax = model.weights_, _axes(ax)
         limit = abs(matrix).max() or 1
@@ -133,6 +141,7 @@ def weights(model: Any, shape: tuple[int, int] | None = None, ax: Any = None) ->
 
 def recall(memory: Any, probe: Any, frames: int = 8, shape: tuple[int, int] | None = None, ax: Any = None) -> Any:
     """A Hopfield network's recall as a strip: the probe, with unknown units in grey, and then some of its states."""
+    _need(memory, "a Hopfield network", "stable_")
     form = memory.fitted_.form
     path, first = read_patterns(memory.path(probe), form).signs, read_patterns(probe, form, unknown=True).signs
     steps = np.unique(np.linspace(0, len(path) - 1, max(frames, 2)).round().astype(int))[int(first.all()) :]
@@ -143,6 +152,7 @@ def recall(memory: Any, probe: Any, frames: int = 8, shape: tuple[int, int] | No
 
 def energy(memory: Any, probe: Any, ax: Any = None) -> Any:
     """A Hopfield network's energy after each change in a recall."""
+    _need(memory, "a Hopfield network", "stable_")
     ax = _axes(ax)
     ax.plot(memory.steps(probe)["energy"], drawstyle="steps-post", marker=".")
     return _counted(ax, xlabel="step", ylabel="energy")

@@ -14,7 +14,7 @@ from neurode.engine.cpu import Array
 from neurode.engine.neurons import Rule
 from neurode.errors import DivergenceError, InputError, LearningWarning
 from neurode.models.checks import FLAG, NONE, NOT_NEGATIVE, Allowed, one_of, whole
-from neurode.models.linear.base import Lesson, Linear, Neurons
+from neurode.models.linear.base import Lesson, Linear, Neurons, as_network
 from neurode.models.linear.classifier import LinearClassifier
 
 PATIENCE = 5  # epochs without a gain
@@ -42,6 +42,10 @@ class _Delta(Linear):
     def _squashes(self) -> bool:
         return self.activation in {"logistic", "sigmoid"}
 
+    def _no_better_than_a_guess(self, nets: Array, targets: Array) -> bool:
+        errors = (special.expit(nets) if self._squashes else nets) - targets
+        return bool(np.square(errors).mean() >= targets.var(axis=0).mean() > 0)
+
     def _descend(self, fitted: Neurons, x: Array, targets: Array, streaming: bool) -> tuple[Lesson, str, str]:
         lesson = Lesson(self, fitted, Rule.LOGISTIC if self._squashes else Rule.LINEAR, x, targets, self.normalize)
         usual = max(float(np.square(values).mean()) for values in (targets, fitted.network(x[:100])))
@@ -55,6 +59,9 @@ class _Delta(Linear):
                 )
             stale, best = 0 if self.tol is None or error < best * (1 - self.tol) else stale + 1, min(best, error)
             if stale == PATIENCE or (self.tol is not None and error <= 1e-12 * usual and not streaming):
+                if error > 1e-12 * usual and self._no_better_than_a_guess(as_network(lesson.matrix)(x), targets):
+                    remedy = "Try shuffle=True and standardised inputs, or a multilayer network."
+                    return lesson, "not_learned", f"It does no better than a constant guess. {remedy}"
                 return lesson, "converged", f"Its error had stopped falling by epoch {epoch}."
         if streaming or self.tol is None:
             return lesson, "one_pass" if streaming else "all_epochs", f"It has made {len(lesson.errors)} passes."
@@ -96,7 +103,7 @@ class Adaline(RegressorMixin, _Delta):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        if self._fit(X, y).stop_reason_ == "max_iter":
+        if self._fit(X, y).stop_reason_ in {"max_iter", "not_learned"}:
             warnings.warn(self.choice_, LearningWarning, stacklevel=2)
         return self
 

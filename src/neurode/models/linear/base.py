@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -53,6 +54,16 @@ class Neurons:
         network = as_network(matrix)
         return replace(self, network=self.network.front(-1).chain(network) if len(self.network) > 1 else network)
 
+    def slack(self, matrix: Array, rate: float = 0.0) -> float:
+        """How far rounding may take a net input from what it is by hand. Within that of 0, it counts as 0."""
+        scaling = self.encoding.scaling
+        reach = (
+            np.maximum(-scaling.low, scaling.high).max(initial=0)
+            if self.encoding.affine and len(self.network) == 1
+            else 1
+        )
+        return 2.0**-45 * float((abs(matrix[:, :-1]) + rate * reach).sum() * reach + abs(matrix[:, -1]).sum())
+
     def check(self) -> None:
         self.encoding.scaling.check(len(self.encoding.numeric))
         if (self.network.inputs, self.network.outputs) != (self.encoding.width, self.targets.outputs):
@@ -80,6 +91,7 @@ class Lesson:
         self._settings = width, len(start), float(model.rate), float(bool(model.bias)), int(normalise)
         self._lines = aligned_zeros((len(start), round_up(width, lanes(x.dtype)) + lanes(x.dtype)), x.dtype)
         self._learn = learner(rule, len(start) == 1)
+        self._slack = partial(fitted.slack, rate=model.rate)
         self._used = [*range(width), -1]
         self.matrix = start
         self._steadiest = self._lines.copy()
@@ -111,7 +123,16 @@ class Lesson:
         )
         for start in range(0, rows, step):
             order = self._order[start : start + step]
-            given = lines, lines.shape[1], self._x, self._targets, order, len(order), *self._settings
+            given = (
+                lines,
+                lines.shape[1],
+                self._x,
+                self._targets,
+                order,
+                len(order),
+                *self._settings,
+                self._slack(self.matrix),
+            )
             self._learn(*given, totals, self._steadiest, log[start:], int(record))
         if record:
             weights = log[:, 2 * neurons :].reshape(rows, neurons, -1)[..., self._used].reshape(rows, -1)
@@ -207,11 +228,12 @@ class Linear(TableModel, ABC):
     def _answer(self, X: Any, from_nets: Callable[[Array], Array], dtype: Any = None) -> Array:
         """``from_nets(net inputs)`` for all of `X`, a block at a time."""
         table, network = self._table(dense_table(X)), self._fitted.network
-        sample = from_nets(np.zeros((1, network.outputs)))
+        sample, slack = from_nets(np.zeros((1, network.outputs))), self._fitted.slack(self._fitted.matrix)
         out = np.empty((len(table), *sample.shape[1:]), float_type(table) if dtype is None else dtype)
 
         def fill(rows: slice) -> None:
-            out[rows] = from_nets(network(self._encoding.encoded(take_rows(table, rows), np.float64), n_jobs=1))
+            nets = network(self._encoding.encoded(take_rows(table, rows), np.float64), n_jobs=1)
+            out[rows] = from_nets(np.where(abs(nets) <= slack, 0, nets))
 
         in_blocks(fill, len(out), block_rows(network.architecture), None)
         return out
@@ -231,7 +253,9 @@ class Linear(TableModel, ABC):
 
     def importances(self, X: Any) -> Array:
         """For each column, its share of how much the net inputs change when one column of `X` is shuffled."""
-        return importances(self._fitted.network, self.n_weights_, self._encoding, self._table(X), threads=1)
+        return importances(
+            self._fitted.network, self.n_weights_, self._encoding, self._table(dense_table(X)), threads=1
+        )
 
     @property
     def coef_(self) -> Array:

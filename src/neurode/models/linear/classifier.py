@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,8 @@ def winners(nets: Array) -> Array:
 class LinearClassifier(ClassifierMixin, Linear):
     """Where net inputs tie, the class that appeared first wins."""
 
+    _shares_a_neuron: ClassVar[bool] = True  # whether a second class that comes later joins the first one's neuron
+
     def fit(self, X: Any, y: Any) -> Self:
         self._fit(X, y)
         if self.stop_reason_ in {"loop", "max_iter", "not_learned"}:
@@ -41,11 +43,7 @@ class LinearClassifier(ClassifierMixin, Linear):
 
     def _targets(self, y: Array, names: list[str] | None, classes: Any, streaming: bool) -> Classes:
         y = labels_of(y)
-        if streaming and classes is None:  # more may come, so each class has a neuron from the start
-            targets = Classes.fit(y, names, fewest=1)
-            targets = replace(targets, outputs=len(targets.classes))
-        else:
-            targets = Classes.fit(y, names, classes)
+        targets = Classes.fit(y, names, classes, fewest=1 if streaming else 2)
         sort = targets.outputs == 1 or self.initial_weights is not None or self.initial_bias is not None
         return targets if sort else targets.arranged(y, np.zeros(len(y)), None, classes)
 
@@ -57,6 +55,9 @@ class LinearClassifier(ClassifierMixin, Linear):
         known, matrix = targets.classes[targets.order].tolist(), fitted.matrix
         if not (new := [label for label in pd.unique(labels_of(y)).tolist() if label not in known]):
             return fitted
+        if len(known) == len(new) == 1 and self._shares_a_neuron:  # it has so far stood for the known class
+            grown = Classes.fit(np.array(known + new, object), targets.names)
+            return replace(fitted, targets=grown).with_matrix(matrix if grown.classes[1] == known[0] else -matrix)
         if len(matrix) < len(known):  # one neuron for two classes becomes one for each
             known, matrix = known[::-1], np.vstack([matrix, -matrix]) / 2
         labels = np.array(known + new, object)

@@ -49,22 +49,12 @@ class HebbNet(LinearClassifier):
     def _targets(self, y: Array, names: list[str] | None, classes: Any, streaming: bool) -> Classes:
         if y.ndim > 1 and y.shape[1] > 1:
             return replace(Classes.fit(y, names), off=-1 if (y == -1).any() else 0)
-        if classes is None and y.dtype.kind in "if" and len(np.unique(y)) == 1 and y.flat[0] in (-1, 0, 1):
-            classes = np.array([y.flat[0] if y.flat[0] < 1 else 0, 1], y.dtype)  # a reward, or the lack of one
         return super()._targets(y, names, classes, streaming)
 
     def _extended(self, fitted: Neurons, y: Array) -> Neurons:
         targets = fitted.targets
-        if (
-            isinstance(targets, Classes)
-            and targets.outputs == 1
-            and targets.classes.tolist() == [0, 1]
-            and (y == -1).any()
-            and np.isin(y, (-1, 1)).all()
-        ):
-            return replace(
-                fitted, targets=replace(targets, classes=2 * targets.classes - 1)
-            )  # so far there were only rewards
+        if isinstance(targets, Classes) and targets.several and (y == -1).any():
+            return replace(fitted, targets=replace(targets, off=-1))
         return super()._extended(fitted, y)
 
     def _train(self, fitted: Neurons, x: Array, y: Array, streaming: bool) -> tuple[Lesson, str, str]:
@@ -76,8 +66,12 @@ class HebbNet(LinearClassifier):
         lesson.epoch()
         if not np.isfinite(lesson.matrix).all():
             raise InputError("The weights grew too large for floating point. Scale the inputs down, or lower the rate.")
-        nets = as_network(lesson.matrix)(x)
-        wrong = np.count_nonzero(((nets >= 0) != wanted).any(axis=1) if several else winners(nets) != wanted)
+        nets = as_network(lesson.matrix)(x) + fitted.slack(lesson.matrix)
+        wrong = np.count_nonzero(
+            ((nets >= 0) != wanted).any(axis=1)
+            if several
+            else np.minimum(winners(nets), len(getattr(fitted.targets, "classes", ())) - 1) != wanted
+        )
         lesson.errors.append(float(wrong))
         if not wrong:
             return lesson, "learned", "One pass learned every row."

@@ -1,5 +1,6 @@
 """Rosenblatt's perceptron (1958)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -25,7 +26,8 @@ POCKET_NEURONS = 48  # candidates are judged together, in one pass over the rows
 class _Pocket:
     """The weights with the fewest mistakes so far (Gallant, 1990). Of equals, the latest."""
 
-    def __init__(self, x: Array, numbers: Array) -> None:
+    def __init__(self, x: Array, numbers: Array, slack: Callable[[Array], float]) -> None:
+        self._slack = slack
         self._x, self._classes, self._waiting = x, numbers[:, None].astype(x.dtype), list[Array]()
         self._fewest, self._best = len(x), np.zeros(0)
 
@@ -42,7 +44,8 @@ class _Pocket:
         return self._best, self._fewest
 
     def _mistakes(self) -> list[int]:
-        x, network, totals = self._x, as_network(np.vstack(self._waiting)).copy(self._x.dtype), []
+        matrices = [np.column_stack([each[:, :-1], each[:, -1] + self._slack(each)]) for each in self._waiting]
+        x, network, totals = self._x, as_network(np.vstack(matrices)).copy(self._x.dtype), []
 
         def count(rows: slice) -> None:
             tape, counts = Tape(x.dtype), np.zeros(len(self._waiting), np.int64)
@@ -100,9 +103,12 @@ class Perceptron(LinearClassifier):
         "shuffle": FLAG,
     }
 
+    _shares_a_neuron: ClassVar[bool] = False
+
     def teach(self, x: Any, label: Any) -> Self:
         """Show one example, and correct the answer if it is wrong. A new label gets a new neuron."""
-        return self.partial_fit(x.to_frame().T if isinstance(x, pd.Series) else np.reshape(x, (1, -1)), [label])
+        row = x.to_frame().T if isinstance(x, pd.Series) else [x] if isinstance(x, str) else np.reshape(x, (1, -1))
+        return self.partial_fit(row, [label])
 
     @property
     def separable_(self) -> bool | None:
@@ -118,6 +124,9 @@ class Perceptron(LinearClassifier):
         front[0].weights = random.normal(size=front[0].weights.shape) / np.where(spread > 0, spread, 1)[:, None]
         one, other = x[random.integers(len(x), size=(2, self.association_units))]
         anchors = one + random.random((self.association_units, 1)) * (other - one)
+        anchors += (
+            (len(x) == 1) * random.normal(size=anchors.shape) * np.maximum(abs(one) / 2, 0.5)
+        )  # one row has no spread
         front[0].bias = -np.einsum("ui,iu->u", anchors, front[0].weights)
         return front
 
@@ -128,7 +137,7 @@ class Perceptron(LinearClassifier):
         if streaming:
             lesson.errors.append(lesson.epoch()[0])
             return lesson, "one_pass", "It was taught a pass at a time."
-        pocket, remembered, reason = _Pocket(x, numbers), lesson.matrix, "max_iter"
+        pocket, remembered, reason = _Pocket(x, numbers, fitted.slack), lesson.matrix, "max_iter"
         for epoch in range(1, self.max_iter + 1):
             lesson.errors.append(lesson.epoch()[0])
             if not lesson.errors[-1]:
@@ -138,7 +147,7 @@ class Perceptron(LinearClassifier):
                     "The weights grew too large for floating point. Scale the inputs down, or lower the rate."
                 )
             pocket.offer(lesson.steadiest, lesson.matrix)
-            if not self.shuffle and np.array_equal(lesson.matrix, remembered):
+            if not self.shuffle and abs(lesson.matrix - remembered).max() <= fitted.slack(remembered) / len(x):
                 reason = "loop"
                 break
             if epoch & (epoch - 1) == 0:  # renewed after 1, 2, 4, 8, ... epochs, a loop of any length is found (Brent)
@@ -149,4 +158,8 @@ class Perceptron(LinearClassifier):
             "max_iter": f"It had not converged after {epoch} epochs, so the classes may not be linearly separable",
         }[reason]
         kept = f"It kept the best weights that it saw, which get {mistakes} of {len(x)} rows wrong"
-        return lesson, reason, f"{cause}. {kept}. Try association_units, or MLPClassifier."
+        cause += " by these association units" if self.association_units else "" if self.bias else " without a bias"
+        remedy = (
+            "more association_units" if self.association_units else "association_units" if self.bias else "bias=True"
+        )
+        return lesson, reason, f"{cause}. {kept}. Try {remedy}, or MLPClassifier."

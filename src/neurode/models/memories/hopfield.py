@@ -1,5 +1,6 @@
 """The Hopfield network (1982)."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from neurode.engine.algebra import matmul
 from neurode.engine.cpu import Array, aligned_copy
 from neurode.engine.neurons import settle
 from neurode.engine.threads import Team, thread_count
-from neurode.errors import InputError
+from neurode.errors import InputError, LearningWarning
 from neurode.models.base import Model
 from neurode.models.checks import FLAG, POSITIVE, SEED, THREADS, check_parameters, draw_seed, one_of, whole
 from neurode.models.classic import RANGE, check_recordable, starting_weights
@@ -44,6 +45,7 @@ class HopfieldState:
     rule: str
     stable: Array
     seed: int
+    slack: float = 0.0  # a net input that is 0 by hand may come out this far below it
 
     @property
     def size(self) -> int:
@@ -70,7 +72,7 @@ class HopfieldState:
         return matmul(states, self.weights, team or Team()) + self.bias.astype(states.dtype)
 
     def fired(self, nets: Array) -> Array:
-        return np.where(nets >= 0, 1, self.off).astype(nets.dtype)
+        return np.where(nets >= -self.slack, 1, self.off).astype(nets.dtype)
 
     def energies(self, states: Array, nets: Array) -> Array:
         return -0.5 * np.einsum("pu,pu->p", states, nets + self.bias, dtype=np.float64) + 0.0
@@ -167,12 +169,25 @@ class Hopfield(Model):
             if self.states == "binary" and self.rule != "hebb":  # these two rules are made for ±1
                 bias -= weights.sum(axis=1, dtype=np.float64) / 2
             state = HopfieldState(
-                before.form if before else new.form, patterns, weights, bias, off, self.rule, np.zeros(0), seed
+                before.form.settled(before.patterns, new.form) if before else new.form,
+                patterns,
+                weights,
+                bias,
+                off,
+                self.rule,
+                np.zeros(0),
+                seed,
+                rules.slack(self.rule, self.rate),
             )
-            stable = ((state.nets(state.states(patterns), team) >= 0) == (patterns > 0)).all(axis=1)
+            stable = ((state.nets(state.states(patterns), team) >= -state.slack) == (patterns > 0)).all(axis=1)
         self.fitted_ = replace(state, stable=stable)
         remedy = "Use rule='projection'." if self.rule != "projection" else "Lower the bias or the starting weights."
         rules.warn_unless_held(stable, "patterns are not stable, so they cannot be recalled", remedy)
+        if self.rule == "projection" and size > 1 and weights.diagonal().min() > 0.99 * MARGIN * self.rate:
+            message = (
+                f"The patterns span all {size} units, so every state is stable and none is restored. Use more units."
+            )
+            warnings.warn(message, LearningWarning, stacklevel=3)
         return self
 
     def _probes(self, X: Any) -> Patterns:
@@ -210,7 +225,21 @@ class Hopfield(Model):
         room = 0 if path is None else size * min(self.max_iter, 1000)
         flips, flip_nets = np.full(room, -1), np.zeros(room)
         weights = np.ascontiguousarray(state.weights)
-        settle(now, nets, len(now), weights, size, order, state.off, self.max_iter, sweeps, flips, flip_nets, room)
+        settle(
+            now,
+            nets,
+            len(now),
+            weights,
+            size,
+            order,
+            state.off,
+            state.slack,
+            self.max_iter,
+            sweeps,
+            flips,
+            flip_nets,
+            room,
+        )
         check_recordable(int((flips >= 0).sum()), size)
         for unit, net in zip(flips[flips >= 0].tolist(), flip_nets.tolist(), strict=False):
             assert path is not None

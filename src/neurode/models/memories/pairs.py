@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from neurode.data.patterns import Form, read_patterns
+from neurode.data.patterns import Form, as_texts, by_name, read_patterns
 from neurode.engine.algebra import matmul
 from neurode.engine.cpu import Array
 from neurode.engine.neurons import compose
@@ -74,8 +74,13 @@ class _Pairs(Model, ABC):
         if len(a) != len(b):
             raise InputError(f"X has {len(a)} patterns but Y has {len(b)}. Give them in pairs.")
         a, b = (np.vstack([before.patterns[side], new]) if before else new for side, new in enumerate((a, b)))
+        forms = [a_form, b_form]
+        if before:
+            forms = [
+                old.settled(stored, new) for old, stored, new in zip(before.forms, before.patterns, forms, strict=True)
+            ]
         seed = before.seed if before else draw_seed(self.random_state)
-        state = PairState(before.forms if before else [a_form, b_form], [a, b], self._learn(a, b, seed), [], seed)
+        state = PairState(forms, [a, b], self._learn(a, b, seed), [], seed)
         state = replace(state, held=[self._holds(state, side) for side in (0, 1)])
         held = self._held(state)
         self.fitted_ = replace(
@@ -87,7 +92,9 @@ class _Pairs(Model, ABC):
             if self.rule == self._better_rule
             else f"Try rule={self._better_rule!r}."
         )
-        rules.warn_unless_held(held, "pairs are not held, so they cannot be recalled", remedy)
+        rules.warn_unless_held(
+            held, f"pairs are not held {'from Y to X' if state.held[0].all() else 'from X to Y'}", remedy
+        )
         return self
 
     def _held(self, state: PairState) -> Array:
@@ -180,7 +187,9 @@ class BAM(_Pairs):
             before = list(now)
             for source in (0,) if self.rule == "projection" else (0, 1):
                 nets = self._nets(state, side ^ source, now[source])
-                now[1 - source] = np.where(nets == 0, now[1 - source], np.sign(nets)).astype(np.int8)
+                now[1 - source] = np.where(
+                    abs(nets) <= rules.slack(self.rule, self.rate), now[1 - source], np.sign(nets)
+                ).astype(np.int8)
                 if log is not None:
                     log.append(("YX"[side ^ source], nets[0].tolist(), now[1 - source][0].tolist()))
             moving = ((before[0] != now[0]).any(axis=1) | (before[1] != now[1]).any(axis=1)) & (self.rule == "hebb")
@@ -204,6 +213,13 @@ class BAM(_Pairs):
             return answers
         failures = np.where(settled, "", "unsettled")
         ends = rules.outcomes(now[1], state.patterns[1 - side], failures)
+        for number, (outcome, pair) in enumerate(ends):
+            if outcome == "stored":  # of the pairs with this answer, the one nearest to the probe
+                alike = np.flatnonzero((state.patterns[1 - side] == state.patterns[1 - side][pair]).all(axis=1))
+                ends[number] = (
+                    outcome,
+                    int(alike[(state.patterns[side][alike] == probes.signs[number]).sum(axis=1).argmax()]),
+                )
         return answers, pd.DataFrame(ends, columns=["outcome", "pair"])
 
     def steps(self, probe: Any, reverse: bool = False) -> Any:
@@ -263,6 +279,9 @@ class FAM(_Pairs):
     }
 
     def _read(self, given: Any, like: Form | None) -> tuple[Array, Form]:
+        given, names = by_name(given, like)
+        if as_texts(given) is not None:
+            given = read_patterns(given, like).signs > 0
         values = np.atleast_2d(numbers(given, "The memberships")).astype(np.float64)
         if values.ndim > 2 or not values.size or (like and values.shape[1:] != like.shape):
             raise InputError(
@@ -271,7 +290,7 @@ class FAM(_Pairs):
             )
         if len(strange := values[~((values >= 0) & (values <= 1))]):
             raise InputError(f"A membership must lie between 0 and 1, but there is {strange[0]}.")
-        return values, Form(values.shape[1:], 0, 1, "float64")
+        return values, Form(values.shape[1:], 0, 1, "float64", names)
 
     def _learn(self, a: Array, b: Array, seed: int) -> list[Array]:
         start = starting_weights((a.shape[1], b.shape[1]), self.initial_weights, self.weight_range, seed)

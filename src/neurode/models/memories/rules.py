@@ -19,6 +19,11 @@ def precision(rows: int, columns: int) -> type:
     return np.float32 if rows * columns > SINGLE_ABOVE else np.float64
 
 
+def slack(rule: str, rate: float) -> float:
+    """Hebb's net inputs are multiples of the rate, so one within this of 0 is 0 but for rounding."""
+    return 1e-3 * rate if rule == "hebb" else 0.0
+
+
 def hebb(weights: Array, a: Array, b: Array, rate: float, team: Team) -> None:
     """Σ rate·aᵀb."""
     matmul(a.T * weights.dtype.type(rate), b.astype(weights.dtype), team, weights, accumulate=True)
