@@ -235,3 +235,13 @@ def test_patterns_that_span_every_unit_give_a_warning():
 def test_the_report_tells_apart_pairs_that_share_an_answer():
     memory = nd.BAM("projection").fit(["110010", "011011", "010100"], ["100", "100", "010"])
     assert memory.recall(["011011", "110010"], report=True)[1]["pair"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("rule", ["hebb", "storkey", "projection"])
+def test_large_memories_work_in_single_precision(rule):
+    patterns, flips = signs(20, 700), np.where(np.arange(700) % 10, 1, -1)
+    memory = nd.Hopfield(rule).fit(patterns)
+    assert memory.weights_.dtype == np.float32
+    np.testing.assert_array_equal(memory.recall(patterns * flips), patterns)
+    pairs = nd.BAM("hebb" if rule == "hebb" else "projection").fit(patterns, patterns[::-1, :400])
+    np.testing.assert_array_equal(pairs.recall(patterns * flips), patterns[::-1, :400])

@@ -111,5 +111,5 @@ def test_stored_models_keep_opening(stored):
         notes = json.loads(file.metadata()["neurode"])["notes"]
     model, X = nd.load(stored), pd.DataFrame(notes["X"]) if isinstance(notes["X"], dict) else notes["X"]
     np.testing.assert_allclose(getattr(model, notes["verb"])(X), notes["answers"], rtol=1e-4, atol=1e-5)
-    if not isinstance(model, nd.Network):
+    if hasattr(model, "partial_fit"):
         assert model.partial_fit(X, notes["y"]).choice_

@@ -105,7 +105,7 @@ class _Tile:
 
 
 class Curvature:
-    """JᵀJ over `rows` for the layers from `first` on, worked out in `dtype`. Its memory does not depend on the rows.
+    """JᵀJ over `rows` for the layers from `first` on, worked out in `dtype`. Its memory is bounded, whatever the rows.
 
     The work is cut two ways: into blocks of rows, and for a large network also into groups of tiles of the result.
     """

@@ -26,7 +26,9 @@ def slack(rule: str, rate: float) -> float:
 
 def hebb(weights: Array, a: Array, b: Array, rate: float, team: Team) -> None:
     """Σ rate·aᵀb."""
-    matmul(a.T * weights.dtype.type(rate), b.astype(weights.dtype), team, weights, accumulate=True)
+    matmul(
+        (rate * a.T.astype(np.float64)).astype(weights.dtype), b.astype(weights.dtype), team, weights, accumulate=True
+    )
 
 
 def _storkey(w: Value, row: Value, row_field: Value, column: Value, column_field: Value, step: Value) -> Value:
