@@ -33,6 +33,7 @@ FOLDS = [
 MOST_BITS = 12  # of a truth table
 MOST_HELD_OUT = 20_000
 ENOUGH_HELD_OUT = 1_000  # more folds are added until about this many rows have been held out
+HEAVY_FOLD = 3e11  # rows times weights for all scouts of a fold, above which there is one fold and a small committee
 WORK_PER_SECOND = 3e10  # rows times weights on one core; only used to fit a search into `max_time`
 
 
@@ -180,9 +181,11 @@ class Builder:
         rows, session, parameters = len(self.rows), self.session, self.parameters
         folds = self._folds(*next(plan for fewer, *plan in FOLDS if rows < fewer))
         count = self._count(6 if rows < LARGE else 4)
+        work = np.cumsum([recipe.work(rows) for recipe in recipes])
+        if len(folds) > 1 and work[-1] > HEAVY_FOLD:  # thousands of columns
+            folds, count = folds[:1], self._count(2)
         if parameters.max_time:
-            work = np.cumsum([recipe.work(rows) for recipe in recipes]) / session.threads
-            recipes = recipes[: max((work <= parameters.max_time * WORK_PER_SECOND).sum(), 2)]
+            recipes = recipes[: max((work <= parameters.max_time * session.threads * WORK_PER_SECOND).sum(), 2)]
         session.control.expect((len(recipes) * len(folds) + count) * (1 + session.restarts))
         search = Search(session, recipes, stop_early=not is_auto(parameters.early_stopping))
         search.scout(folds, mix=count > 1)
