@@ -146,18 +146,18 @@ def predict_case(case):
     )
 
 
-def torch_marquardt(case, X, y, device="cpu", batch=None):
+def torch_marquardt(case, X, y, batch=None):
     """A function that takes one step of torch-levenberg-marquardt, in float32, and returns the MSE."""
     import torch
     import torch_levenberg_marquardt as tlm
 
     torch.manual_seed(0)
     layers = [torch.nn.Linear(before, after) for before, after in zip(case.sizes, case.sizes[1:], strict=False)]
-    network = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.Tanh())][:-1]).to(device)
+    network = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.Tanh())][:-1])
     module = tlm.training.LevenbergMarquardtModule(
         network, tlm.loss.MSELoss(), solve_method="cholesky", max_batch_size=batch
     )
-    inputs, targets = torch.from_numpy(X).to(device), torch.from_numpy(y).to(device)
+    inputs, targets = torch.from_numpy(X), torch.from_numpy(y)
     return lambda: float(module.training_step(inputs, targets)[1])
 
 

@@ -65,14 +65,13 @@ def train(
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out.")] = None,
     out: ModelOut = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the split and the weights.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Train a model, report its error on rows it has not seen, and save it."""
     from neurode.workflows.training import Request, train_file
 
-    values = dict(map(_setting, settings or [])) | ({"device": device} if device else {})
+    values = dict(map(_setting, settings or []))
     request = Request(target or [], model, task, values, test, group, ignore or [], seed, verbose=sys.stderr.isatty())
     show.result(vars(train_file(file, request, out)), show.outcome, as_json)
 

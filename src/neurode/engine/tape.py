@@ -123,10 +123,6 @@ class Tape:
             raise ValueError(f"Cannot pair the lines of {u.shape} and {v.shape} into {out.shape}.")
         self.call(pair_products, out, u, v, left, right, *out.shape, len(u), u[0].size, v[0].size)
 
-    def add_pair_sums(self, total: Array, left: Array, right: Array) -> None:
-        """``total += left @ right``, for factors from `pair_products`, where a device may trade digits for speed."""
-        self.product(total, left, right, accumulate=True)
-
     def transposed(self, panel: Array) -> Array:
         """``panel.T``, laid out to be the right-hand side of a product."""
         height, count = panel.shape

@@ -16,8 +16,7 @@ from typing import Any
 import numpy as np
 
 from neurode.data.rows import Rows
-from neurode.engine.cpu import Array
-from neurode.engine.device import Device
+from neurode.engine.cpu import Array, aligned_zeros
 from neurode.engine.formulas import Value
 from neurode.engine.tape import Tape
 from neurode.engine.threads import Team
@@ -26,6 +25,9 @@ from neurode.network.losses import Loss, root_curvature
 from neurode.network.panel import Panel
 from neurode.network.sums import blocks
 
+PANEL_ROWS = 128
+TILE = 384, 256  # pairs of inputs by pairs of deltas: the sums and both factors fit the second-level cache
+ROUND_ROWS = 1 << 16  # rows that are summed in the working precision before the sums move to float64
 SPREAD_SIZE = 1 << 18  # elements of JᵀJ that one task writes
 FEW_SUMS, LONG_BLOCK = 1 << 21, 4096  # each block has its own sums; if they are many, it must have many rows
 JOBS = 64  # in a round: enough to keep many threads evenly busy
@@ -110,11 +112,9 @@ class Curvature:
     The work is cut two ways: into blocks of rows, and for a large network also into groups of tiles of the result.
     """
 
-    def __init__(
-        self, architecture: Architecture, loss: Loss, rows: Rows, first: int, dtype: type, team: Team, device: Device
-    ) -> None:
+    def __init__(self, architecture: Architecture, loss: Loss, rows: Rows, first: int, dtype: type, team: Team) -> None:
         self._architecture, self._loss, self._rows, self._first = architecture, loss, rows, first
-        self._team, self._device, self._weights = team, device, device.zeros((architecture.size,), dtype)
+        self._team, self._weights = team, aligned_zeros((architecture.size,), dtype)
         self._pairs: dict[tuple[int, int], tuple[_Pairs, _Pairs]] = {}
         last = len(architecture.layers) - 1
         for one, other in combinations_with_replacement(range(first, last + 1), 2):
@@ -122,15 +122,15 @@ class Curvature:
             own_outputs = other == last and architecture.layers[last].activation.name != "softmax"
             inputs = _Pairs(np.ones((lines, other_lines), bool), one == other)
             self._pairs[one, other] = inputs, _Pairs.of_deltas(units, other_units, one == other, own_outputs)
-        self._sums = {layers: device.zeros((len(x.left), len(d.left) + 1)) for layers, (x, d) in self._pairs.items()}
+        self._sums = {layers: np.zeros((len(x.left), len(d.left) + 1)) for layers, (x, d) in self._pairs.items()}
         self._size = sum(total.size for total in self._sums.values())
         self._groups = list(self._group_tiles())
         self._idle: list[list[tuple[Panel, list[Array]]]] = [[] for _ in self._groups]
 
     def _group_tiles(self) -> Iterator[list[_Tile]]:
         """Each group repeats the passes through the network, so it is made large enough to dwarf them."""
-        architecture, (height, width) = self._architecture, self._device.tile
-        enough = 20 * (1 + architecture.outputs) * architecture.size + 100_000 if self._device.threaded else math.inf
+        architecture, (height, width) = self._architecture, TILE
+        enough = 20 * (1 + architecture.outputs) * architecture.size + 100_000
         group, size = list[_Tile](), 0
         for layers, (inputs, deltas) in self._pairs.items():
             for delta_piece, input_piece in product(deltas.pieces(width), inputs.pieces(height)):
@@ -142,10 +142,9 @@ class Curvature:
         yield group
 
     def _record(self, tiles: list[_Tile]) -> tuple[Panel, list[Array]]:
-        architecture, tape = self._architecture, self._device.tape(self._weights.dtype)
+        architecture, tape = self._architecture, Tape(self._weights.dtype)
         extents = [max(tile.shape[side] for tile in tiles) for side in (0, 1)]
-        rows = self._device.panel_rows(sum(extents) + (4 + architecture.outputs) * sum(architecture.widths), pairs=True)
-        panel = Panel(tape, architecture, self._weights, min(max(len(self._rows), 2), rows))
+        panel = Panel(tape, architecture, self._weights, min(max(len(self._rows), 2), PANEL_ROWS))
         panel.load(self._rows, self._rows.index)
         factors = record_factors(panel, self._loss, self._first)
         input_pairs, delta_pairs = (tape.zeros(extent, panel.size) for extent in extents)
@@ -157,7 +156,7 @@ class Curvature:
                 deltas.record(tape, delta_pairs[:width], delta, other_delta, tile.deltas)
                 by_row = tape.transposed(delta_pairs[:width])
             inputs.record(tape, input_pairs[:height], x[None], other_x[None], tile.inputs)
-            tape.add_pair_sums(total, input_pairs[:height], by_row)
+            tape.product(total, input_pairs[:height], by_row, accumulate=True)
             before = tile
         return panel, sums
 
@@ -182,10 +181,10 @@ class Curvature:
 
     def _spread(self, layers: tuple[int, int], lines: slice, out: Array) -> None:
         """Write the elements of JᵀJ for some lines of one layer against all of another."""
-        (one, other), (inputs, deltas), put = layers, self._pairs[layers], self._device.put
+        (one, other), (inputs, deltas) = layers, self._pairs[layers]
         offsets = [offset - self._architecture.offsets[self._first] for offset in self._architecture.offsets]
         block = out[offsets[one] : offsets[one + 1], offsets[other] : offsets[other + 1]]
-        values: Any = self._sums[layers].take(put(inputs.number[lines]), axis=0).take(put(deltas.number), axis=2)
+        values: Any = self._sums[layers].take(inputs.number[lines], axis=0).take(deltas.number, axis=2)
         in_order = values.swapaxes(1, 2)  # from (a, b, i, j) to (a, i, b, j)
         block.reshape(-1, *in_order.shape[1:])[lines] = in_order
 
@@ -199,25 +198,21 @@ class Curvature:
 
     def __call__(self, weights: Array, out: Array) -> None:
         """Fill the blocks of `out` on and above its diagonal."""
-        device, groups, count = self._device, self._groups, len(self._rows)
-        self._weights[...] = device.put(weights)
+        groups, count = self._groups, len(self._rows)
+        self._weights[...] = weights
         for total in self._sums.values():
             total.fill(0)
-        for start in range(0, count, device.round_rows):
-            stop = min(start + device.round_rows, count)
-            most = (
-                min(JOBS // len(groups), max(FEW_SUMS // self._size, (stop - start) // LONG_BLOCK))
-                if device.threaded
-                else 1
-            )
-            spans = blocks(start, stop, self._size // 16, most, 2 * Tape.panel_rows)
+        for start in range(0, count, ROUND_ROWS):
+            stop = min(start + ROUND_ROWS, count)
+            most = min(JOBS // len(groups), max(FEW_SUMS // self._size, (stop - start) // LONG_BLOCK))
+            spans = blocks(start, stop, self._size // 16, most, PANEL_ROWS)
             results = self._team.map(self._block, product(range(len(groups)), spans))
             self._do(
                 [partial(self._add, tiles, results[at * len(spans) :][: len(spans)]) for at, tiles in enumerate(groups)]
             )
         tasks: list[Callable[[], None]] = []
         for layers, (inputs, deltas) in self._pairs.items():
-            step = max(SPREAD_SIZE * (1 if device.threaded else 64) // (len(inputs.number.T) * deltas.number.size), 1)
+            step = max(SPREAD_SIZE // (len(inputs.number.T) * deltas.number.size), 1)
             tasks += [
                 partial(self._spread, layers, slice(top, top + step), out) for top in range(0, len(inputs.number), step)
             ]

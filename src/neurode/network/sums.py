@@ -6,7 +6,6 @@ import numpy as np
 
 from neurode.data.rows import Rows
 from neurode.engine.cpu import Array
-from neurode.engine.device import CPU, Device
 from neurode.engine.tape import Tape
 from neurode.engine.threads import Team
 from neurode.network.architecture import Architecture
@@ -45,25 +44,16 @@ class Sums:
         seed: int | None = None,
         smoothing: float = 0.0,
         keep_outputs: bool = False,
-        device: Device = CPU,
     ) -> None:
         self._architecture, self.weights, self._loss, self._rows, self._team = architecture, weights, loss, rows, team
         self._first, self._seed, self._smoothing = first, seed, smoothing
         self._order = rows.index if order is None else order
-        self._device, self._placed = device, device.put(weights)
-        self._outputs = device.zeros((len(rows) * keep_outputs, architecture.outputs), weights.dtype)
+        self.outputs = np.zeros((len(rows) * keep_outputs, architecture.outputs), weights.dtype)
         self._idle: list[tuple[Panel, Array]] = []
-
-    @property
-    def outputs(self) -> Array:
-        """With `keep_outputs`, the network's outputs in the last call."""
-        return self._device.get(self._outputs)
 
     def __call__(self, start: int = 0, stop: int | None = None, step: int = 0) -> tuple[Array, Array]:
         """The loss of each output, and the gradient. `step` numbers the call, for dropout's sake."""
-        size, device = self._architecture.size, self._device
-        if self._placed is not self.weights:
-            self._placed[...] = device.put(self.weights)
+        size = self._architecture.size
 
         def block(span: tuple[int, int]) -> tuple[Array, Array]:
             try:
@@ -72,11 +62,11 @@ class Sums:
                 panel, gradient = self._record()
             gradient.fill(0)
             panel.tape.run(*span, panel.used, passes_before=step * len(self._order) + span[0])
-            sums = device.get(panel.take_losses()), device.get(gradient).astype(np.float64)
+            sums = panel.take_losses(), gradient.astype(np.float64)
             self._idle.append((panel, gradient))
             return sums
 
-        most = min(MAX_BLOCKS, MAX_PARTIAL_SUMS // size) if device.threaded else 1
+        most = min(MAX_BLOCKS, MAX_PARTIAL_SUMS // size)
         spans = blocks(start, len(self._order) if stop is None else stop, size, most, Tape.panel_rows)
         (losses, gradient), *others = self._team.map(block, spans) if len(spans) > 1 else [block(spans[0])]
         for more_losses, more_gradient in others:
@@ -85,14 +75,14 @@ class Sums:
         return losses, gradient
 
     def _record(self) -> tuple[Panel, Array]:
-        architecture, tape = self._architecture, self._device.tape(self.weights.dtype)
-        rows = min(len(self._order), self._device.panel_rows(4 * sum(architecture.widths)))
-        panel = Panel(tape, architecture, self._placed, rows, seed=self._seed)
+        architecture, tape = self._architecture, Tape(self.weights.dtype)
+        rows = min(len(self._order), tape.panel_rows)
+        panel = Panel(tape, architecture, self.weights, rows, seed=self._seed)
         panel.load(self._rows, self._order, smoothing=self._smoothing)
         panel.forward()
         panel.measure(self._loss)
-        if len(self._outputs):
-            tape.scatter(self._outputs, panel.last.output)
+        if len(self.outputs):
+            tape.scatter(self.outputs, panel.last.output)
         if self._first is None:
             return panel, tape.zeros(0)
         panel.backward(self._loss, self._first)

@@ -10,7 +10,6 @@ import numpy as np
 from neurode.data.rows import Rows
 from neurode.engine.cache import clock
 from neurode.engine.cpu import Array
-from neurode.engine.device import CPU, Device
 from neurode.engine.threads import Team
 from neurode.network.network import Network
 from neurode.network.running import block_rows
@@ -18,7 +17,6 @@ from neurode.training.control import Control
 from neurode.training.loop import Job, train
 from neurode.training.member import Member
 from neurode.training.settings import Settings
-from neurode.training.solvers import SOLVERS
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,6 @@ class Session:
     seed: int
     units: Array | None = None  # for each output, what turns its loss into the user's units
     restarts: int = 0
-    device: Device = CPU
 
     def train(self, orders: Sequence["Order"], share_of_time: float = 1.0) -> list[Member]:
         """A member for each order: the best of its attempts. One that had no time to begin has no epochs."""
@@ -63,7 +60,7 @@ class Session:
             for attempt in range(1 + self.restarts)
             for order, members in zip(orders, attempts, strict=True)
         ]
-        train_all(jobs, self.control, self.threads, share_of_time, self.device)
+        train_all(jobs, self.control, self.threads, share_of_time)
         return [min(trained(members), key=lambda member: member.best_loss or 0.0) for members in attempts]
 
 
@@ -116,23 +113,17 @@ class Committee:
         self.sharpness = sharpness
 
 
-def train_all(
-    jobs: Sequence[Job], control: Control, threads: int, share_of_time: float = 1.0, device: Device = CPU
-) -> None:
-    """Train members side by side, on `device` if their solver can.
-
-    Once training must stop, those after the first that have not begun are left alone.
-    """
+def train_all(jobs: Sequence[Job], control: Control, threads: int, share_of_time: float = 1.0) -> None:
+    """Train members side by side. Once training must stop, those after the first that have not begun are skipped."""
     workers = min(threads, len(jobs))
     end = clock() + share_of_time * (control.deadline - clock())
 
     def work(number: int) -> None:
-        place = device if SOLVERS[jobs[number].settings.solver].on_gpu else CPU
-        with place.exclusive(), Team(threads // workers if place.threaded else 1) as team:
+        with Team(threads // workers) as team:
             if number and control.reason(end):
                 return
             try:
-                train(jobs[number], control, team, (end - clock()) / math.ceil((len(jobs) - number) / workers), place)
+                train(jobs[number], control, team, (end - clock()) / math.ceil((len(jobs) - number) / workers))
             except BaseException:
                 control.request = control.request or "interrupted"  # the other members need not finish
                 raise

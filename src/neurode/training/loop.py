@@ -7,7 +7,6 @@ import numpy as np
 
 from neurode.data.rows import Rows
 from neurode.engine.cpu import Array
-from neurode.engine.device import CPU, Device
 from neurode.engine.threads import Team
 from neurode.errors import DivergenceError
 from neurode.network.losses import Loss
@@ -37,8 +36,8 @@ class Job:
 class HeldOut:
     """The loss and the score on rows that no step sees."""
 
-    def __init__(self, network: Network, weights: Array, loss: Loss, rows: Rows, team: Team, device: Device) -> None:
-        self._sums = Sums(network.architecture, weights, loss, rows, team, keep_outputs=True, device=device)
+    def __init__(self, network: Network, weights: Array, loss: Loss, rows: Rows, team: Team) -> None:
+        self._sums = Sums(network.architecture, weights, loss, rows, team, keep_outputs=True)
         self._rows, self._labels, self._targets = rows, loss.name == "cross_entropy", rows.targets[rows.index]
         self._shares = rows.row_weights() / rows.total_weight
         self._variances = self._mean((self._targets - self._mean(self._targets)) ** 2)
@@ -58,13 +57,11 @@ class HeldOut:
         return float(1 - unexplained.mean())
 
 
-def train(job: Job, control: Control, team: Team, seconds: float = math.inf, device: Device = CPU) -> None:
+def train(job: Job, control: Control, team: Team, seconds: float = math.inf) -> None:
     """Train `job.member` for up to `max_iter` more epochs, within `seconds`."""
     member, settings = job.member, job.settings
-    problem = Problem(member, settings, job.rows, team, control, seconds, device)
-    held_out = (
-        HeldOut(member.network, problem.weights, problem.loss, job.held_out, team, device) if job.held_out else None
-    )
+    problem = Problem(member, settings, job.rows, team, control, seconds)
+    held_out = HeldOut(member.network, problem.weights, problem.loss, job.held_out, team) if job.held_out else None
     start, before = member.network.weights.copy(), member.history.epochs
     units = (np.ones(job.rows.outputs) if job.units is None else job.units) * problem.loss.doubled
     run(problem, units / (1 if job.rows.classes else len(units)), held_out, job.keep_latest)

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from neurode.data.rows import Rows
 from neurode.engine.cpu import Array, aligned_copy
-from neurode.engine.device import CPU, Device
 from neurode.engine.threads import Team
 from neurode.errors import InputError
 from neurode.network.losses import Loss
@@ -25,17 +24,10 @@ class Problem:
     noisy = False  # whether the same weights may get another loss next time
 
     def __init__(
-        self,
-        member: Member,
-        settings: Settings,
-        rows: Rows,
-        team: Team,
-        control: Control,
-        seconds: float = math.inf,
-        device: Device = CPU,
+        self, member: Member, settings: Settings, rows: Rows, team: Team, control: Control, seconds: float = math.inf
     ) -> None:
         self.member, self.settings, self.rows, self.control = member, settings, rows, control
-        self.device, self.watch = device, Watch(control, member, seconds)
+        self.watch = Watch(control, member, seconds)
         self.team = team.watched(self.watch.checkpoint)
         self.architecture, self.free = member.network.architecture, member.network.free
         if not self.free.any():
@@ -63,14 +55,7 @@ class Problem:
     def _summer(self, first: int | None) -> Sums:
         trial = aligned_copy(self.weights)
         return Sums(
-            self.architecture,
-            trial,
-            self.loss,
-            self.rows,
-            self.team,
-            first=first,
-            smoothing=self.settings.smoothing,
-            device=self.device,
+            self.architecture, trial, self.loss, self.rows, self.team, first=first, smoothing=self.settings.smoothing
         )
 
     @cached_property

@@ -9,14 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurode.engine.algebra import Cholesky
+from neurode.engine.algebra import Cholesky, matmul
 from neurode.engine.cpu import Array
+from neurode.engine.tape import Tape
 from neurode.errors import InputError
 from neurode.network.curvature import Curvature, record_factors
 from neurode.network.layers import Dense
 from neurode.network.panel import Panel
 from neurode.training.problem import Problem
 
+MAX_UNKNOWNS = 12_000  # such a system takes about 5 GB
+SINGLE_PRECISION = 3e-7  # JᵀJ in float32 serves while the ridge is at least this share of its largest element
 FEW_WEIGHTS = 500  # this many are solved for quickly, however few the rows
 MAX_FACTORS = 1 << 28  # numbers in the inputs and deltas of all rows, when solving in the space of the rows
 
@@ -37,7 +40,7 @@ class System(ABC):
     """Vectors here hold the free weights only. Too small a ridge raises `numpy.linalg.LinAlgError`."""
 
     def __init__(self, problem: Problem, lines: Lines) -> None:
-        self.problem, self.lines, self.device = problem, lines, problem.device
+        self.problem, self.lines = problem, lines
 
     @abstractmethod
     def linearise(self, ridge: Array) -> None:
@@ -57,17 +60,18 @@ def choose_system(problem: Problem, lines: Lines) -> System:
     for layer in architecture.layers[problem.first :]:
         if not isinstance(layer, Dense):
             raise InputError(f"The solver {solver!r} trains dense layers only, not {layer}. Use solver='adam'.")
-    weights, most = architecture.size - architecture.offsets[problem.first], problem.device.max_unknowns()
+    weights = architecture.size - architecture.offsets[problem.first]
     residuals = len(problem.rows) * architecture.outputs
     factors = 3 * residuals * sum(architecture.widths)
-    if max(residuals, FEW_WEIGHTS) < weights and residuals <= most and factors <= MAX_FACTORS:
+    if max(residuals, FEW_WEIGHTS) < weights and residuals <= MAX_UNKNOWNS and factors <= MAX_FACTORS:
         return RowSpace(problem, lines)
-    if weights <= most:
+    if weights <= MAX_UNKNOWNS:
         return WeightSpace(problem, lines)
     raise InputError(
-        f"The network is too large for the solver {solver!r} in the memory of {problem.device.name}: it has "
-        f"{weights:,} weights and {residuals:,} targets, and one of the two must be at most {most:,}. Use fewer "
-        "units, or solver='adam' on the CPU."
+        f"The network is too large for the solver {solver!r}: it has "
+        f"{weights:,} weights and {residuals:,} targets, and one of the two must be at most {MAX_UNKNOWNS:,}. Use "
+        "fewer "
+        "units, or solver='adam'."
     )
 
 
@@ -77,9 +81,9 @@ class WeightSpace(System):
     def __init__(self, problem: Problem, lines: Lines) -> None:
         super().__init__(problem, lines)
         self._free = problem.free[problem.architecture.offsets[problem.first] :]
-        self._whole = self.device.zeros((len(self._free),) * 2)
-        self._matrix = self._whole if self._free.all() else self.device.zeros((len(lines.of_free),) * 2)
-        self._cholesky = self.device.cholesky(self._matrix, problem.team)
+        self._whole = np.zeros((len(self._free),) * 2)
+        self._matrix = self._whole if self._free.all() else np.zeros((len(lines.of_free),) * 2)
+        self._cholesky = Cholesky(self._matrix, problem.team)
         self._largest = problem.state("largest", 0.0)
         self._failed = problem.state("failed", 0.0)  # the largest ridge at which float32 proved too coarse
         self._coarse = True
@@ -87,16 +91,16 @@ class WeightSpace(System):
 
     def linearise(self, ridge: Array) -> None:
         problem = self.problem
-        least = self.device.single_precision(len(problem.rows)) * self._largest + 10 * self._failed
+        least = SINGLE_PRECISION * self._largest + 10 * self._failed
         self._coarse = bool(ridge[self.lines.of_free].min() >= least)
         dtype = np.float32 if self._coarse else np.float64
         if dtype not in self._curvatures:
             self._curvatures[dtype] = Curvature(
-                problem.architecture, problem.loss, problem.rows, problem.first, dtype, problem.team, self.device
+                problem.architecture, problem.loss, problem.rows, problem.first, dtype, problem.team
             )
         self._curvatures[dtype](problem.weights, self._whole)
         if self._matrix is not self._whole:
-            free = self.device.put(np.flatnonzero(self._free))
+            free = np.flatnonzero(self._free)
             self._matrix[...] = self._whole[free[:, None], free]
         self._largest[...] = float(self._matrix.diagonal().max())
 
@@ -114,9 +118,7 @@ class WeightSpace(System):
 
     def determined(self, ridge: Array) -> Array:
         inverse = self._factor(ridge).inverse_factor()
-        return self.lines.total(
-            1 - ridge[self.lines.of_free] * self.device.get(np.einsum("ij,ij->j", inverse, inverse))
-        )
+        return self.lines.total(1 - ridge[self.lines.of_free] * np.einsum("ij,ij->j", inverse, inverse))
 
 
 @dataclass
@@ -137,14 +139,14 @@ class RowSpace(System):
 
     def __init__(self, problem: Problem, lines: Lines) -> None:
         super().__init__(problem, lines)
-        architecture, rows, self._tape = problem.architecture, problem.rows, self.device.tape(np.float64)
+        architecture, rows, self._tape = problem.architecture, problem.rows, Tape(np.float64)
         self._weights = self._tape.zeros(architecture.size)
         panel = Panel(self._tape, architecture, self._weights, len(rows))
         panel.load(rows, rows.index)
         self._factors = record_factors(panel, problem.loss, problem.first)
         places = architecture.split(np.cumsum(problem.free) - 1)
-        self._gram = self.device.zeros((len(rows) * architecture.outputs,) * 2)
-        self._cholesky = self.device.cholesky(self._gram, problem.team)
+        self._gram = np.zeros((len(rows) * architecture.outputs,) * 2)
+        self._cholesky = Cholesky(self._gram, problem.team)
         self._blocks = []
         for layer, free in enumerate(architecture.split(problem.free)):
             for pattern in np.unique(free, axis=0) if free.any() else ():
@@ -154,7 +156,7 @@ class RowSpace(System):
 
     def linearise(self, ridge: Array) -> None:
         count = len(self.problem.rows)
-        self._weights[...] = self.device.put(self.problem.weights)
+        self._weights[...] = self.problem.weights
         self._tape.run(0, count, count)
         self._parts = []  # each block's line numbers, inputs and deltas, with a column per output and row
         for block in self._blocks:
@@ -163,12 +165,12 @@ class RowSpace(System):
             self._parts.append((numbers, x, np.hstack(list(deltas[:, block.units, :count]))))
 
     def _times(self, a: Array, b: Array) -> Array:
-        return self.device.matmul(a, b, self.problem.team)
+        return matmul(a, b, self.problem.team)
 
     def _factor(self, ridge: Array) -> Cholesky:
         self._gram.fill(0)
         for numbers, x, deltas in self._parts:
-            share = self._times(x.T, x / self.device.put(ridge[numbers, None]))
+            share = self._times(x.T, x / ridge[numbers, None])
             share *= self._times(deltas.T, deltas)
             self._gram += share
         self._cholesky.factor(1.0)
@@ -177,13 +179,10 @@ class RowSpace(System):
     def solve(self, ridge: Array, gradient: Array) -> Array:
         ridges, pairs = ridge[self.lines.of_free], list(zip(self._blocks, self._parts, strict=True))
         step = gradient / ridges
-        put, get = self.device.put, self.device.get
-        effects = [
-            get((self._times(put(step[block.places].T), x) * deltas).sum(axis=0)) for block, (_, x, deltas) in pairs
-        ]
-        multipliers = put(self._factor(ridge).solve(np.sum(effects, axis=0)))
+        effects = [(self._times(step[block.places].T, x) * deltas).sum(axis=0) for block, (_, x, deltas) in pairs]
+        multipliers = self._factor(ridge).solve(np.sum(effects, axis=0))
         for block, (_, x, deltas) in pairs:
-            step[block.places] -= get(self._times(x * multipliers, deltas.T)) / ridges[block.places]
+            step[block.places] -= self._times(x * multipliers, deltas.T) / ridges[block.places]
         return step
 
     def determined(self, ridge: Array) -> Array:
@@ -191,5 +190,5 @@ class RowSpace(System):
         inverse, result = self._times(half.T, half), np.zeros(self.lines.count)
         for numbers, x, deltas in self._parts:
             weighted = self._times(x, inverse * self._times(deltas.T, deltas))
-            result[numbers] = self.device.get((weighted * x).sum(axis=1)) / ridge[numbers]
+            result[numbers] = (weighted * x).sum(axis=1) / ridge[numbers]
         return result

@@ -11,7 +11,6 @@ import numpy as np
 from neurode.data.encoding import Encoding, float_type
 from neurode.data.targets import Classes, Numbers
 from neurode.engine.cpu import Array
-from neurode.engine.device import CPU, find_device
 from neurode.engine.threads import thread_count
 from neurode.errors import InputError
 from neurode.models.batch import Batch
@@ -84,7 +83,7 @@ class Layered(Attributes, Parameters, ABC):
     ) -> Self:
         """The model changes only if all of this succeeds."""
         check_parameters(self, ALLOWED)
-        shape, device, open_ended = self._shape(), find_device(self.device), bool(streaming or self.warm_start)
+        shape, open_ended = self._shape(), bool(streaming or self.warm_start)
         before = getattr(self, "fitted_", None) if open_ended else None
         if before:
             batch = batch.aligned(before.encoding, before.targets, type(self).__name__)
@@ -98,12 +97,7 @@ class Layered(Attributes, Parameters, ABC):
         if shape.network is not None and shape.network.inputs != encoding.width:
             raise InputError(f"The network has {shape.network.inputs} inputs, but the table needs {encoding.width}.")
         size = Size(
-            len(batch.used),
-            encoding.width,
-            len(encoding.numeric),
-            targets.outputs,
-            output.activation.name == "softmax",
-            device is not CPU,
+            len(batch.used), encoding.width, len(encoding.numeric), targets.outputs, output.activation.name == "softmax"
         )
         planner = Planner(self, shape, size, output, loss, open_ended, streaming)
 
@@ -118,7 +112,7 @@ class Layered(Attributes, Parameters, ABC):
         )
         seed = before.seed if before else draw_seed(self.random_state)
         with Control(self.max_time, self.callback, bool(self.verbose)) as control:
-            session = Session(control, thread_count(self.n_jobs), seed, _units(targets, loss), self.n_restarts, device)
+            session = Session(control, thread_count(self.n_jobs), seed, _units(targets, loss), self.n_restarts)
             builder = Builder(
                 planner,
                 session,

@@ -124,15 +124,8 @@ class Builder:
 
     def build(self) -> Built:
         recipes = self.planner.recipes
-        self.planner.check_device([recipe.settings.solver for recipe in recipes])
         if len(recipes) == 1:
             return self._directly(recipes[0])
-        built = self._choose(recipes)
-        if not self.planner.size.gpu:
-            return built
-        return replace(built, choice=f"{built.choice} Bayesian regularisation runs on the GPU, and Adam on the CPU.")
-
-    def _choose(self, recipes: list[Recipe]) -> Built:
         if self.validation is None:
             if self.parameters.validation_fraction == 0 or not self._has_distinct(FEWEST_TO_CHOOSE):
                 return self._by_heart("Too few rows could be held out, so the table was learned whole.")
@@ -204,7 +197,6 @@ class Builder:
         named = self.parameters.solver if self.parameters.solver != "auto" else None
         solvers = [named or member.solver or "adam" for member in committee.members]
         solvers = [solver if solver in {"sgd", "adam"} or not planner.streaming else "adam" for solver in solvers]
-        planner.check_device(solvers)
         kept, held = self.held_out(solvers[0]) or (self.rows, None)
         built, jobs = Built(committee, before.choice, judged_on=(held or kept).checksum()), []
         for member, solver, was_edited in zip(committee.members, solvers, edited, strict=True):
@@ -224,7 +216,7 @@ class Builder:
                 )
             )
         self.session.control.expect(len(jobs))
-        train_all(jobs, self.session.control, self.session.threads, device=self.session.device)
+        train_all(jobs, self.session.control, self.session.threads)
         # Rows that are held out only now may have been trained on before, and would make the model look too good.
         unseen = held and (self.validation is not None or built.judged_on == before.judged_on)
         return self.calibrated(built, [(committee, held)]) if held and unseen else built

@@ -15,7 +15,6 @@ from neurode.network.layers import Dense, Dropout, Layer, Periodic, Scale
 SMALL = 2_500  # rows
 LARGE = 10_000
 BAYES_UNKNOWNS = 600
-GPU_WORK, GPU_UNKNOWNS = 2e12, 4_000  # rows times weights squared, and weights, in a design for the GPU
 USUAL_STEPS, HIGHEST_RATE = 2000, 0.03
 EPOCH_STEPS = 50  # at least; a small table is passed over several times in an epoch
 
@@ -37,7 +36,6 @@ class Size:
     numeric: int  # the leading inputs, which are numbers rather than categories
     outputs: int
     classes: bool  # whether the outputs are three or more classes
-    gpu: bool = False
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -58,17 +56,9 @@ class Size:
         first = min(max(400 // (self.inputs + 1), 6), 16 if self.rows < SMALL else 24)
         return first, max(first // 2, min(self.outputs, 24))
 
-    @property
-    def gpu_widths(self) -> tuple[int, int]:
-        """The widest network that a GPU trains quickly by Bayesian regularisation, with several rows to a weight."""
-        most = min(math.sqrt(GPU_WORK / self.rows), GPU_UNKNOWNS, self.rows * self.outputs / 3)
-        shapes = [(first, max(first // 2, min(self.outputs, 24))) for first in range(128, 8, -8)]
-        wide = next((shape for shape in shapes if _weights(self.inputs, shape, self.outputs) <= most), (0, 0))
-        return max(wide, self.second_order_widths)
-
     def affords_bayes(self, widths: tuple[int, ...]) -> bool:
         unknowns = min(_weights(self.inputs, widths, self.outputs), self.rows * self.outputs)
-        return self.gpu or (unknowns <= BAYES_UNKNOWNS and self.rows < LARGE)
+        return unknowns <= BAYES_UNKNOWNS and self.rows < LARGE
 
 
 def _weights(inputs: int, widths: tuple[int, ...], outputs: int) -> int:
@@ -101,8 +91,9 @@ def adam(size: Size, widths: tuple[int, ...], shrink: float, slow: float = 1.0) 
     }
 
 
-def bayes(hidden: tuple[Layer, ...], name: str = "Bayesian regularisation, for precise data") -> Design:
-    return Design(name, hidden, {"solver": "bayes", "max_iter": 60, "first_ridge": 0.1}, stretch=2.0)
+def bayes(hidden: tuple[Layer, ...]) -> Design:
+    settings = {"solver": "bayes", "max_iter": 60, "first_ridge": 0.1}
+    return Design("Bayesian regularisation, for precise data", hidden, settings, stretch=2.0)
 
 
 def portfolio(size: Size, activation: Any = None, dropout: float | None = None) -> list[Design]:
@@ -130,10 +121,6 @@ def portfolio(size: Size, activation: Any = None, dropout: float | None = None) 
         return designs
     if size.affords_bayes(size.second_order_widths):
         designs.append(bayes(stack(size.second_order_widths, activation or "tanh")))
-    if size.gpu and size.gpu_widths != size.second_order_widths:
-        designs.insert(
-            0, bayes(stack(size.gpu_widths, activation or "tanh"), "Bayesian regularisation of a wide network")
-        )
     if size.rows < SMALL and size.affords_bayes(()):
         designs.append(
             Design("a linear model, for very much noise", (), {"solver": "bayes", "max_iter": 18, "first_ridge": 10.0})

@@ -54,7 +54,6 @@ class Parameters:
     verbose: bool = False
     n_jobs: int | None = None
     dtype: Any = "auto"
-    device: str = "cpu"
 
 
 ALLOWED = {
@@ -86,7 +85,6 @@ ALLOWED = {
     "warm_start": FLAG,
     "callback": checks.FUNCTION | NONE,
     "verbose": FLAG,
-    "device": one_of(["cpu", "cuda"]),
     "n_jobs": checks.THREADS,
     "dtype": Allowed("'float32', 'float64'", lambda value: value in ("float32", "float64", np.float32, np.float64))
     | AUTO,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neurode.errors import InputError, listing
+from neurode.errors import InputError
 from neurode.models.checks import is_auto
 from neurode.models.layered import designs
 from neurode.models.layered.designs import Design, Size
@@ -123,16 +123,6 @@ class Planner:
                     "warm_start=False and call fit to start afresh."
                 )
 
-    def check_device(self, solvers: list[str]) -> None:
-        if self.size.gpu and not any(SOLVERS[solver].on_gpu for solver in solvers):
-            able = listing(name for name, rule in SOLVERS.items() if rule.on_gpu)
-            cause = (
-                "" if self.parameters.solver == solvers[0] else ", which these layers, settings or partial_fit need,"
-            )
-            raise InputError(
-                f"The solver {solvers[0]!r}{cause} has no GPU path. Use one of {able}, or set device='cpu'."
-            )
-
     def _wants_adam(self) -> bool:
         return not all(is_auto(getattr(self.parameters, name)) for name in ONLY_ADAM)
 
@@ -145,7 +135,7 @@ class Planner:
             return "genetic"
         hidden = self._hidden("bayes")
         widths = tuple(layer.units for layer in hidden if isinstance(layer, Dense))
-        stepwise = self.streaming or (self.open_ended and not self.size.gpu) or self._wants_adam()
+        stepwise = self.open_ended or self._wants_adam()
         if stepwise or len(widths) < len(hidden) or not self.size.affords_bayes(widths):
             return "adam"
         return "bayes" if self.parameters.goal is None else "lm"
@@ -157,9 +147,7 @@ class Planner:
         if shape.hidden is not None:
             return shape.hidden
         usual = {"anneal": (8,), "genetic": (8,), "lbfgs": (32, 16), "rprop": (32, 16)}
-        usual |= dict.fromkeys(
-            ["lm", "bayes"], self.size.gpu_widths if self.size.gpu else self.size.second_order_widths
-        )
+        usual |= dict.fromkeys(["lm", "bayes"], self.size.second_order_widths)
         activation = shape.activation or ("relu" if solver in {"sgd", "adam"} else "tanh")
         return designs.stack(
             usual.get(solver, self.size.widths) if shape.widths is None else shape.widths,

@@ -15,7 +15,6 @@ class Solver(ABC):
     precise: ClassVar[bool] = False  # needs float64 to reach its accuracy
     descends: ClassVar[bool] = False  # its latest weights are its best, by its own measure
     uses_dropout: ClassVar[bool] = False
-    on_gpu: ClassVar[bool] = False
 
     finished = ""  # a key of `STOP_REASONS`, once the solver can do no more
 

@@ -24,7 +24,7 @@ class Marquardt(Solver):
     """
 
     epochs, patience = 200, 15
-    precise = descends = on_gpu = True
+    precise = descends = True
 
     def begin(self) -> None:
         problem = self.problem
