@@ -192,6 +192,11 @@ class Scaling:
         return replace(self, centre=np.zeros_like(self.centre), spread=np.ones_like(self.spread))
 
     @property
+    def largest(self) -> float:
+        """The largest magnitude in any column, or 0 if there are no values."""
+        return float(np.maximum(-self.low, self.high).max(initial=0))
+
+    @property
     def gain(self) -> Array:
         return np.divide(1, self.spread, out=np.zeros_like(self.spread), where=self.spread > 0)
 

@@ -141,17 +141,17 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableModel):
         return self
 
     def _failure(self, X: Any) -> str:
-        first, codes = self.network_[0], np.asarray(self.transform(X))
+        first = self.network_[0]
         if self.rule not in BOUNDED:
+            codes = np.asarray(self.transform(X))
             alike = len(codes) > 1 and (codes == codes[0]).all() and not first.layer.activation.differentiable
             return "Every row has the same code. Centre the inputs, or give them as -1 and 1." if alike else ""
         if first.layer.activation.name != "identity" or self.bias or self.forgetting:
             return ""
         overlaps = np.einsum("iu,iv->uv", first.weights, first.weights) - np.eye(first.weights.shape[1])
-        unsettled = abs(overlaps if self.rule == "sanger" else overlaps.diagonal()).max() > 0.1
-        return "The components have not converged. Raise max_iter or the rate, or standardise the inputs." * bool(
-            unsettled
-        )
+        if abs(overlaps if self.rule == "sanger" else overlaps.diagonal()).max() > 0.1:
+            return "The components have not converged. Raise max_iter or the rate, or standardise the inputs."
+        return ""
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Make one pass over these rows."""
@@ -243,11 +243,7 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableModel):
                 self.bias
             )
             if self.rule in BOUNDED:  # the largest row, wherever it is, sets the limit of stability
-                largest = (
-                    squares.max()
-                    if number
-                    else max(squares.max(), np.square(np.maximum(-scaling.low, scaling.high).clip(0)).max(initial=0))
-                )
+                largest = squares.max() if number else max(squares.max(), np.square(scaling.largest))
                 rates.append(min(0.1 / (squares.mean() or 1) / (1 + state.rows_seen / 2000), 0.5 / (largest or 1)))
             else:  # an epoch moves the weights by a fraction of their starting size, so no one row takes all the units
                 rates.append(0.02 / max(len(x), 20) / np.sqrt(squares.mean() or 1))

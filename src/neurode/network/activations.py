@@ -21,7 +21,6 @@ class Kind:
     slope_needs_net: bool = False
     parameter: str = ""
     default: float = 1.0
-    rectifier: bool = False  # passes about half of its input's variance, so it wants larger starting weights
 
 
 def _logistic(x: Value) -> Value:
@@ -47,16 +46,12 @@ KINDS = {
     "sign": Kind(lambda x, a: _threshold(x, a, -1), None, parameter="threshold", default=0.0),
     "logistic": Kind(lambda x, a: _logistic(a * x), lambda y, a: a * y * (1 - y), parameter="slope"),
     "tanh": Kind(lambda x, a: np.tanh(x * (1 / a)), lambda y, a: (1 - y * y) * (1 / a), parameter="width"),
-    "relu": Kind(lambda x, a: np.maximum(x, 0), lambda y, a: np.where(y > 0, 1, 0), rectifier=True),
+    "relu": Kind(lambda x, a: np.maximum(x, 0), lambda y, a: np.where(y > 0, 1, 0)),
     "leaky_relu": Kind(
-        lambda x, a: np.where(x > 0, x, a * x),
-        lambda y, a: np.where(y > 0, 1, a),
-        parameter="slope",
-        default=0.01,
-        rectifier=True,
+        lambda x, a: np.where(x > 0, x, a * x), lambda y, a: np.where(y > 0, 1, a), parameter="slope", default=0.01
     ),
-    "softplus": Kind(lambda x, a: softplus(x), lambda x, a: _logistic(x), slope_needs_net=True, rectifier=True),
-    "silu": Kind(lambda x, a: x * _logistic(x), _silu_slope, slope_needs_net=True, rectifier=True),
+    "softplus": Kind(lambda x, a: softplus(x), lambda x, a: _logistic(x), slope_needs_net=True),
+    "silu": Kind(lambda x, a: x * _logistic(x), _silu_slope, slope_needs_net=True),
     "gaussian": Kind(
         lambda x, a: np.exp(-x * x / (a * a)),
         lambda x, a: -2 / (a * a) * x * np.exp(-x * x / (a * a)),

@@ -1,5 +1,6 @@
 """Storing patterns from a file in a memory, and recalling from damaged ones."""
 
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,10 @@ from typing import Any
 from neurode import catalog
 from neurode.data.pattern_files import PatternFile
 from neurode.data.patterns import read_patterns
-from neurode.errors import InputError
+from neurode.errors import InputError, LearningWarning
 from neurode.files import check_output
 from neurode.formats.nrd import load, save
-from neurode.workflows.training import configured, free_name, noting_warnings
+from neurode.workflows.training import configured, free_name
 
 
 def store_file(
@@ -22,11 +23,13 @@ def store_file(
             "--pairs FILE gives the other side of each pair. The models bam and fam need it, and hopfield does not "
             "take it."
         )
-    given, remarks = [PatternFile.read(source).values for source in (path, pairs) if source], list[str]()
+    given = [PatternFile.read(source).values for source in (path, pairs) if source]
     check_output(out := out or free_name(path), inputs=[path, pairs])
-    with noting_warnings(remarks):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LearningWarning)
         memory = configured(kind.load()(random_state=0), settings).fit(*given)
     save(memory, out)
+    remarks = list(dict.fromkeys(str(warning.message) for warning in caught))
     return {"choice": memory.choice_, "model_file": str(out), "remarks": remarks}
 
 

@@ -3,8 +3,6 @@
 import math
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -159,15 +157,6 @@ def configured(model: Any, settings: dict[str, Any]) -> Any:
         if name not in model.get_params():
             raise InputError(unknown(f"setting of {type(model).__name__}", name, model.get_params()))
     return model.set_params(**settings)
-
-
-@contextmanager
-def noting_warnings(remarks: list[str]) -> Iterator[None]:
-    """Turn what a model says about its learning into remarks."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", LearningWarning)
-        yield
-    remarks += dict.fromkeys(str(warning.message) for warning in caught)
 
 
 def _showing_progress(model: Any, verbose: bool) -> Any:

@@ -56,12 +56,7 @@ class Neurons:
 
     def slack(self, matrix: Array, rate: float = 0.0) -> float:
         """How far rounding may take a net input from what it is by hand. Within that of 0, it counts as 0."""
-        scaling = self.encoding.scaling
-        reach = (
-            np.maximum(-scaling.low, scaling.high).max(initial=0)
-            if self.encoding.affine and len(self.network) == 1
-            else 1
-        )
+        reach = self.encoding.scaling.largest if self.encoding.affine and len(self.network) == 1 else 1
         return 2.0**-45 * float((abs(matrix[:, :-1]) + rate * reach).sum() * reach + abs(matrix[:, -1]).sum())
 
     def check(self) -> None:
