@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import subprocess
 import sys
 import time
@@ -94,6 +95,21 @@ def test_a_file_that_is_not_this_fits_checkpoint_is_left_alone(tmp_path):
         with pytest.raises(InputError, match="not a checkpoint, or is damaged"):
             model.fit(X, y)
         assert path.read_bytes() == content
+
+
+def test_a_flipped_bit_is_refused_or_changes_nothing(tmp_path):
+    path = tmp_path / "c"
+    model = nd.MLPRegressor((300,), solver="adam", max_iter=1, early_stopping=False, checkpoint=path).fit(X, y)
+    good, expected = path.read_bytes(), model.predict(X)
+    types = [found.start() for found in re.finditer(rb"<f4", good)]  # each begins the type and shape of an array
+    directory = good.index(b"PK\1\2")
+    places = [at + offset for at in types for offset in range(48)] + [*range(directory, directory + 46)]
+    for at in [*places, *range(len(good) - 22, len(good))]:
+        path.write_bytes(good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :])
+        try:
+            np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
+        except InputError as error:
+            assert "is damaged" in str(error)  # noqa: PT017
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):

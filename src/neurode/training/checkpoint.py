@@ -24,6 +24,7 @@ from neurode.training.member import History, Member
 INTERVAL = 1.0  # seconds between saves of a member, at least
 COST = 0.02  # the share of the time that saving may take
 CUT_SHORT = {"", "interrupted", "callback", "max_time"}
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError, RuntimeError
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,17 @@ class Checkpoint:
             self._load()
 
     def _load(self) -> None:
-        try:
-            with reading(self._path) as file, np.lib.npyio.NpzFile(file) as archive:
-                document = json.loads(archive["neurode checkpoint"].tobytes())
-                for key, (facts, names) in document["members"].items():
-                    self._stages[key] = _Stage(facts, {name: archive[f"{key} {name}"] for name in names})
-                self.seed, settings = int(document["seed"]), document["settings"]
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, NotImplementedError):
-            raise InputError(f"{self._path} is not a checkpoint, or is damaged. Name another file.") from None
+        with reading(self._path) as file:
+            try:
+                if zipfile.ZipFile(file).testzip():  # NumPy believes an array's header before it reaches the checksum
+                    raise zipfile.BadZipFile
+                with np.lib.npyio.NpzFile(file) as archive:
+                    document = json.loads(archive["neurode checkpoint"].tobytes())
+                    for key, (facts, names) in document["members"].items():
+                        self._stages[key] = _Stage(facts, {name: archive[f"{key} {name}"] for name in names})
+                    self.seed, settings = int(document["seed"]), document["settings"]
+            except _DAMAGE:
+                raise InputError(f"{self._path} is not a checkpoint, or is damaged. Name another file.") from None
         if settings != self._settings:
             raise InputError(
                 f"The checkpoint {self._path} is of a fit with other settings or columns, or of another version of "
