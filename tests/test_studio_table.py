@@ -3,6 +3,7 @@
 import gzip
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ import neurode as nd
 from neurode.errors import InputError
 from neurode.reading import Reading
 from neurode.studio.pages.table import files
+from neurode.studio.pages.table.question import Question
+from neurode.studio.pages.table.run import Run
 
 MARKUP = "<img src=x onerror=alert(1)>${x}`{{ 1 }}"
 DROP = """([name, text]) => {
@@ -115,6 +118,21 @@ def test_a_series_gets_its_forecast(studio):
     assert forecast["month"].tolist()[::11] == ["2024-01-01", "2024-12-01"]
     np.testing.assert_allclose(forecast["prediction"], frame["sales"][:12], atol=1)
     expect(tab.shown.get_by_alt_text("The forecast, and the bands")).to_be_visible()
+
+
+def test_the_script_of_a_forecast_uses_the_same_rows_and_inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    price, unknown = np.random.default_rng(0).normal(size=(2, 72)).round(3)
+    frame = pd.DataFrame({"month": pd.date_range("2020-01", periods=72, freq="MS"), "price": price, "rain": unknown})
+    frame["sales"] = 100 - 10 * price
+    frame.loc[60:, ["rain", "sales"]] = np.nan
+    frame[::-1].to_csv("sales.csv", index=False)
+    upload = files.Upload("sales.csv", (tmp_path / "sales.csv").read_bytes())
+    question, script = replace(Question.about(upload, Reading()), forecasts=True), {}
+    exec(question.python(), script)
+    table = Run(question, lambda: True).work().forecast.table
+    np.testing.assert_allclose(np.c_[script["low"], script["high"]], table[["low", "high"]], rtol=1e-6)
+    np.testing.assert_allclose(table["prediction"], 100 - 10 * price[60:], atol=1)
 
 
 @pytest.mark.parametrize("how", ["button", "connection"])

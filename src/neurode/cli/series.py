@@ -51,7 +51,7 @@ def forecast(
 ) -> None:
     """Forecast a column, and backtest the model beside the naive forecasts."""
     from neurode.formats.tables import write_table
-    from neurode.workflows.forecasting import Question, forecast_file
+    from neurode.workflows.forecasting import ForecastQuestion, forecast_file
     from neurode.workflows.predicting import check_table_output
 
     check_table_output(out, inputs=[file, future])
@@ -60,7 +60,7 @@ def forecast(
         check_output(report, inputs=[file, future], outputs=[out])
     values, verbose = parse_settings(settings), sys.stderr.isatty()
     request = Request(target or [], ignore=ignore or [], seed=seed, reading=reading, settings=values, verbose=verbose)
-    result = forecast_file(file, Question(request, steps, date, future, interval))
+    result = forecast_file(file, ForecastQuestion(request, steps, date, future, interval))
     if out or not as_json:
         write_table(result.table, out)
     facts = result.facts | {"forecast": result.table.to_dict("records") if as_json else None, "file": out and str(out)}

@@ -39,12 +39,25 @@ FEWEST_TO_TEST = 12  # measured steps
 
 
 @dataclass(frozen=True)
-class Question:
+class ForecastQuestion:
     request: Request
     steps: int | None = None
     date: str | None = None
     future: Path | None = None
     coverage: float = 0.9
+
+
+@dataclass(frozen=True)
+class Series:
+    """What a table holds for a forecast."""
+
+    past: Recording
+    future: Any  # the inputs, or None
+    steps: int
+    clock: str | None
+    inputs: list[str]
+    account: dict[str, Any]
+    remarks: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,11 +77,9 @@ class Forecast:
     facts: dict[str, Any] = field(repr=False)
 
 
-def forecast_file(path: Path, question: Question) -> Forecast:
-    started, request, remarks = time.monotonic(), question.request, list[str]()
-    if not 0 < question.coverage < 1:
-        raise InputError(f"--interval must lie between 0 and 1, as in 0.9, not {question.coverage:g}.")
-    sheet = observations(whole_sheet(path, replace(request, model="narx")), remarks)
+def read_series(sheet: Sheet, question: ForecastQuestion) -> Series:
+    request, remarks = question.request, list[str]()
+    sheet = observations(sheet, remarks)
     targets, ignored = find_targets(sheet, request.targets), named(sheet, request.ignore)
     clock = sheet.find([question.date])[0] if question.date else find_clock(sheet, targets + ignored, [])
     y = sheet.typed(targets, numbers=targets)
@@ -77,7 +88,18 @@ def forecast_file(path: Path, question: Question) -> Forecast:
     future, steps = _future(whole, question, sheet, clock, remarks)
     past = measured(replace(whole, X=None if future is None else whole.X[list(future)]))
     remarks += suspects.missing_codes(pd.concat([past.y, past.X], axis=1))
-    gaps = remark_on_gaps([past], remarks)
+    remark_on_gaps([past], remarks)
+    used = X[[] if future is None else list(future)]
+    left_out |= {name: "its future is not known" for name in X if name not in used}
+    return Series(past, future, steps, clock, list(used), account_of(sheet, used, left_out), remarks)
+
+
+def forecast_file(path: Path, question: ForecastQuestion) -> Forecast:
+    started, request = time.monotonic(), question.request
+    if not 0 < question.coverage < 1:
+        raise InputError(f"--interval must lie between 0 and 1, as in 0.9, not {question.coverage:g}.")
+    series = read_series(whole_sheet(path, replace(request, model="narx")), question)
+    past, future, steps, clock, targets = series.past, series.future, series.steps, series.clock, list(series.past.y)
 
     blank = configured(new_model(catalog.find("narx", "series"), request).set_params(horizon=steps), request.settings)
     model = _fit(blank, past)
@@ -89,24 +111,21 @@ def forecast_file(path: Path, question: Question) -> Forecast:
         for target, column in zip(targets, values.T, strict=True):
             title = name if len(targets) == 1 else f"{name}_{target}"
             table.insert(table.shape[1], title, column, allow_duplicates=True)
-    used = X[[] if future is None else list(future)]
     facts = {
         "targets": targets,
-        "rows": len(past) - gaps,
-        "gaps": gaps,
+        "rows": len(past) - past.gaps,
+        "gaps": past.gaps,
         "date": clock,
         "spacing": past.line.spacing if past.line else None,
         "seasons": list(model.seasons_),
-        "inputs": list(used),
+        "inputs": series.inputs,
         "steps": steps,
         "coverage": question.coverage,
         "choice": model.choice_,
         "backtest": backtest and backtest.facts,
         "verdict": _verdict(backtest.facts if backtest else None),
-        "reading": account_of(
-            sheet, used, left_out | {name: "its future is not known" for name in X if name not in used}
-        ),
-        "remarks": remarks,
+        "reading": series.account,
+        "remarks": series.remarks,
         "seconds": time.monotonic() - started,
     }
     return Forecast(model, past, future, table, backtest, facts)
@@ -122,7 +141,7 @@ def _written(times: Any) -> Any:
 
 
 def _future(
-    whole: Recording, question: Question, sheet: Sheet, clock: str | None, remarks: list[str]
+    whole: Recording, question: ForecastQuestion, sheet: Sheet, clock: str | None, remarks: list[str]
 ) -> tuple[Any, int]:
     """The inputs whose future is known, from a file or from the rows after the last target, and the steps ahead."""
     later = whole.between(whole.end, None)
@@ -150,7 +169,7 @@ def _future(
     return None if future is None else future.iloc[:steps], steps
 
 
-def _read_future(whole: Recording, question: Question, sheet: Sheet, clock: str | None) -> Any:
+def _read_future(whole: Recording, question: ForecastQuestion, sheet: Sheet, clock: str | None) -> Any:
     assert question.future
     account = account_of(sheet, whole.y.iloc[:, :0] if whole.X is None else whole.X, {})
     other = like_training(read_sheet(question.future, replace(question.request.reading, sheet=None)), account)

@@ -31,16 +31,15 @@ class Preview:
     def show(self, question: Question) -> None:
         targets = question.request.targets
         if question.forecasts:
-            clock = question.clock
+            series, clock = question.series, question.series.clock
             plan = f"{listing(targets)} will be forecast, in the order of {repr(clock) if clock else 'the rows'}."
-            uses = dict.fromkeys(question.columns, "used if its future is given")
-            uses |= dict.fromkeys(question.request.ignore, "left out: as asked") | {str(clock): "time"}
-            self._show(question, plan, [], uses | dict.fromkeys(targets, "target"))
+            uses = dict.fromkeys(question.columns, "left out") | dict.fromkeys(series.inputs, "input")
+            uses |= _left_out(series.account) | {str(clock): "time"}
+            self._show(question, plan, series.remarks, uses | dict.fromkeys(targets, "target"))
             return
         study = question.study
         plan = f"Predicting {listing(targets, most=3)} is {study.task.kind}: {study.task.reason}."
-        uses = {name: f"left out: {why}" for name, why in study.account["left_out"].items()}
-        self._show(question, plan, study.remarks, uses | dict.fromkeys(targets, "target"))
+        self._show(question, plan, study.remarks, _left_out(study.account) | dict.fromkeys(targets, "target"))
 
     def show_problem(self, question: Question, problem: str) -> None:
         self._describe(question, "", [problem])
@@ -67,6 +66,10 @@ class Preview:
         first = cells.iloc[:FIRST_ROWS, :MOST_COLUMNS].astype(object)
         rows = first.where(first.notna(), "").itertuples()
         self._rows.show([cells.index.name, *first], ([str(cell)[:MOST_LETTERS] for cell in row] for row in rows))
+
+
+def _left_out(account: dict[str, Any]) -> dict[str, str]:
+    return {name: f"left out: {why}" for name, why in account["left_out"].items()}
 
 
 def _content(column: Any) -> list[str]:

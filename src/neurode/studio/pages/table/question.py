@@ -13,6 +13,7 @@ from neurode.errors import InputError
 from neurode.reading import Reading
 from neurode.studio.pages.table.files import Upload
 from neurode.studio.readouts import arguments
+from neurode.workflows.forecasting import ForecastQuestion, Series, read_series
 from neurode.workflows.request import Request
 from neurode.workflows.series import find_clock
 from neurode.workflows.study import Study
@@ -87,6 +88,10 @@ class Question:
     def study(self) -> Study:
         return Study.of(self.sheet, self.request)
 
+    @cached_property
+    def series(self) -> Series:
+        return read_series(self.sheet, ForecastQuestion(self.request, self.steps))
+
     @property
     def families(self) -> dict[str, str]:
         able = {kind.family for kind in catalog.KINDS if kind.task == self.study.task.kind}
@@ -110,9 +115,17 @@ class Question:
         )
 
     def _forecasting(self) -> str:
-        return f"""model = nd.NARX(horizon={self.steps}, random_state=0).fit(table[{self.request.targets!r}])
-print(model.forecast({self.steps}))
-low, high = model.forecast_interval({self.steps}, coverage=0.9)
+        series, targets = self.series, self.request.targets
+        order = f"table = table.dropna(subset={series.clock!r}).sort_values({series.clock!r}, kind='stable')\n"
+        lacking = "# The file lacks some steps. Add empty rows for them, as the command does.\n"
+        inputs = f", past[{series.inputs!r}]" * bool(series.inputs)
+        ahead = f"{self.steps}" + f", ahead[{series.inputs!r}]" * bool(series.inputs)
+        return f"""{order * bool(series.clock)}{lacking * series.past.lines.hasnans}\
+end = table.index.get_loc(table[{targets!r}].last_valid_index()) + 1
+past, ahead = table.iloc[:end], table.iloc[end : end + {self.steps}]
+model = nd.NARX(horizon={self.steps}, random_state=0).fit(past[{targets!r}]{inputs})
+print(model.forecast({ahead}))
+low, high = model.forecast_interval({ahead}, coverage=0.9)
 
 # With the dates, the backtest and the report:
 # {self.command()} --report report.html"""

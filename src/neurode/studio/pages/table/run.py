@@ -16,8 +16,7 @@ from neurode.studio.pages.table.results import Forecaster, Predictor, Result
 from neurode.studio.palette import BLUE, GREY, ORANGE
 from neurode.studio.scene import Scene
 from neurode.training.control import Progress
-from neurode.workflows.forecasting import Question as Ahead
-from neurode.workflows.forecasting import forecast_file
+from neurode.workflows.forecasting import ForecastQuestion, forecast_file
 from neurode.workflows.training import train_sheet
 
 MOST_CURVES, POINTS = 7, 60
@@ -64,7 +63,7 @@ class Run:
         if not question.forecasts:
             return Predictor(question, _unwatched(train_sheet(question.sheet, request)))
         with question.upload.on_disk() as path:
-            return Forecaster(question, _unwatched(forecast_file(path, Ahead(request, question.steps))))
+            return Forecaster(question, _unwatched(forecast_file(path, ForecastQuestion(request, question.steps))))
 
     def end(self) -> None:
         self.ended = time.monotonic()
