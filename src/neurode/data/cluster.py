@@ -116,14 +116,14 @@ class Cluster:
             for call, task, own in zip(calls, tasks, data, strict=True)
         ]
 
-    def run(self, calls: Sequence[Call], checkpoint: Callable[[], None] = lambda: None) -> list[Any]:
-        """The results of these calls. `checkpoint` is called while waiting, and may raise to abandon them."""
+    def run(self, calls: Sequence[Call], check_stop: Callable[[], None] = lambda: None) -> list[Any]:
+        """The results of these calls. `check_stop` is called while waiting, and may raise to abandon them."""
         from distributed import KilledWorker
 
         for _ in range(ATTEMPTS):
             try:
                 futures = self.start(calls)
-                self._wait(futures, checkpoint)
+                self._wait(futures, check_stop)
                 return self.client.gather(futures)
             except KilledWorker:
                 break
@@ -137,18 +137,18 @@ class Cluster:
             f"The workers of {self.address} keep dying, most likely for lack of memory. Give them more, or add workers."
         )
 
-    def _wait(self, futures: Sequence[Any], checkpoint: Callable[[], None]) -> None:
+    def _wait(self, futures: Sequence[Any], check_stop: Callable[[], None]) -> None:
         """Dask's own `wait` needs a default client, and making ours one would change a setting of the whole process."""
         finished, looked = threading.Semaphore(0), time.monotonic()
         for future in futures:
             future.add_done_callback(lambda _: finished.release())
         for _ in futures:
             while not finished.acquire(timeout=POLL):
-                checkpoint()
+                check_stop()
                 if time.monotonic() > looked + PATIENCE:
                     self.alive()
                     looked = time.monotonic()
-        checkpoint()
+        check_stop()
 
 
 def _apply(task: Callable[..., Any], data: list[Any]) -> Any:

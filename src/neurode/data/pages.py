@@ -83,7 +83,7 @@ class DiskPages(Pages):
             ahead = next(coming)
             for visit in visits:
                 page, ahead = ahead.result(), next(coming, ahead)
-                team.checkpoint()
+                team.check_stop()
                 yield visit.task(page, visit.shared, team)
         if tagged:
             give_back_memory()
@@ -118,7 +118,7 @@ class ClusterPages(Pages):
 
     def visit(self, visits: Sequence[Visit], team: Team, tagged: bool = False) -> Iterator[Any]:
         calls = [Call(partial(_alone, task), (self._pages[number], shared)) for number, task, shared in visits]
-        return iter(self._cluster.run(calls, team.checkpoint))
+        return iter(self._cluster.run(calls, team.check_stop))
 
     def share(self, number: int, value: Any) -> Any:
         return self._cluster.start([Call(partial(np.array, value), seat=number)])[0]

@@ -129,7 +129,7 @@ class Cholesky:
         """Raises `numpy.linalg.LinAlgError` if the sum is not positive definite."""
         self._ridge[...], self._failed[0] = ridge, 0
         for lockstep in self._slices:
-            self._team.checkpoint()
+            self._team.check_stop()
             lockstep.run()
         if self._failed[0]:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")

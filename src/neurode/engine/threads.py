@@ -33,7 +33,7 @@ class Team:
 
     def __init__(self, size: int = 1) -> None:
         self.size = size
-        self.checkpoint: Callable[[], None] = lambda: None
+        self.check_stop: Callable[[], None] = lambda: None
         self._pool = ThreadPoolExecutor(max(size - 1, 1), "neurode")
 
     def __enter__(self) -> Self:
@@ -42,10 +42,10 @@ class Team:
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown()
 
-    def watched(self, checkpoint: Callable[[], None]) -> Self:
-        """The same threads, with `map` calling `checkpoint` before each item. It raises to abandon the work."""
+    def watched(self, check_stop: Callable[[], None]) -> Self:
+        """The same threads, with `map` calling `check_stop` before each item. It raises to abandon the work."""
         twin = copy(self)
-        twin.checkpoint = checkpoint
+        twin.check_stop = check_stop
         return twin
 
     def each(self, task: Callable[[int], Result], count: int) -> list[Result]:
@@ -63,7 +63,7 @@ class Team:
         def work(_: int) -> None:
             try:
                 for index, item in iter(lambda: _pop(waiting), None):
-                    self.checkpoint()
+                    self.check_stop()
                     results[index] = task(item)
             finally:
                 waiting.clear()

@@ -70,7 +70,7 @@ class Walk:
                 state.fill(0)
             losses = np.zeros(self._architecture.outputs)
             for piece in pairwise(range(start, stop + 1) if lanes == 1 else (start, stop)):
-                team.checkpoint()
+                team.check_stop()
                 panel.tape.run(*piece, lanes)
                 losses += panel.take_losses()
             self._idle[lanes].append(panel)

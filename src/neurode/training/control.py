@@ -133,7 +133,7 @@ class Watch:
     def reason(self) -> str:
         return self._control.reason(self._deadline)
 
-    def checkpoint(self) -> None:
+    def check_stop(self) -> None:
         """Abandon the epoch if training should stop. Running out of time never cuts the very first epoch short."""
         if self._control.request or (self._history.epochs and self.reason()):
             raise Halt

@@ -51,7 +51,7 @@ class _Trial(Problem):
         calls = [
             Call(partial(_costs, self._candidate.copy(), share), (self._sent,), at) for at, share in enumerate(shares)
         ]
-        return np.concatenate(cluster.run(calls, self.watch.checkpoint))
+        return np.concatenate(cluster.run(calls, self.watch.check_stop))
 
     def losses(self, weights: Array) -> Array:
         return np.array([self.cost(weights)])

@@ -85,7 +85,7 @@ class FreeRun(Problem):
         self._features[:, -1], self._even = 1, bool((emphasis == 1).all())
 
     def errors(self, weights: Array) -> Array:
-        self.watch.checkpoint()
+        self.watch.check_stop()
         self._wiring.fold(self.architecture.split(weights), self._loop)
         self._outputs = self._loop.run(self.rows.inputs, self._runs, self._lines)
         return (self._outputs - self._wanted) * self._emphasis

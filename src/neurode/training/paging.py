@@ -81,7 +81,7 @@ class PagedProblem(Problem):
         def fill(weights: Array, out: Array) -> None:
             task = partial(_page_products, _at(self.member.network, weights), self.loss, self.first, dtype)
             calls = [Call(partial(task, turns=(turn, takers)), (sent,), turn) for turn in range(takers)]
-            layout.spread(reduce(np.add, cluster.run(calls, self.team.checkpoint)), out)
+            layout.spread(reduce(np.add, cluster.run(calls, self.team.check_stop)), out)
 
         return fill
 
@@ -107,7 +107,7 @@ class _Pass:
 
         def rates(count: int) -> tuple[Array, Array]:
             nonlocal used
-            team.checkpoint()
+            team.check_stop()
             used += count
             return self.rates[0][used - count : used], self.rates[1][used - count : used]
 

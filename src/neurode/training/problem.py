@@ -34,7 +34,7 @@ class Problem:
     ) -> None:
         self.member, self.settings, self.rows, self.control = member, settings, rows, control
         self.watch = Watch(control, member, seconds)
-        self.team = team.watched(self.watch.checkpoint)
+        self.team = team.watched(self.watch.check_stop)
         self.architecture, self.free = member.network.architecture, member.network.free
         if not self.free.any():
             raise InputError("Every weight of the network is frozen or masked, so there is nothing to train.")
@@ -85,7 +85,7 @@ class Problem:
     def costs(self, candidates: Array) -> Array:
         costs = np.empty(len(candidates))
         for index, weights in enumerate(candidates):
-            self.watch.checkpoint()
+            self.watch.check_stop()
             costs[index] = self.cost(weights)
         return costs
 

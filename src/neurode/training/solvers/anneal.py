@@ -27,7 +27,7 @@ class Anneal(Solver):
         heat = HOT * (COLD / HOT) ** (problem.member.history.epochs % CYCLE / (CYCLE - 1))
         best, cost, accepted = problem.cost(self.weights), problem.cost(walker), 0
         for _ in range(PROPOSALS):
-            problem.watch.checkpoint()
+            problem.watch.check_stop()
             trial = walker.copy()
             moved = random.choice(self._movable, random.geometric(0.4))
             trial[moved] += self._reach * random.standard_t(3, len(moved))
