@@ -60,6 +60,11 @@ def test_an_absurd_parameter_is_refused_or_works(cage, kind):
     assert {case: fault for case, fault in found.items() if fault} == {}
 
 
+@pytest.mark.parametrize(("kind", "name"), [("Adaline", "normalize"), ("FuzzyART", "max_categories")])
+def test_a_huge_number_never_reaches_a_kernel(cage, kind, name):
+    assert cage(mangling.fit_with, next(each for each in KINDS if each.name == kind), name, 10**30) is None
+
+
 @pytest.mark.parametrize(
     ("read", "text"),
     [

@@ -2,7 +2,7 @@
 
 A formula is a function of arrays that uses arithmetic, comparisons, `np.where` and the ufuncs in `functions.UFUNCS`.
 Called with vectors in place of arrays, it writes its own machine code. So each activation, loss and update rule is
-written once, and that one definition also runs on NumPy and CuPy arrays.
+written once, and that one definition also runs on NumPy arrays.
 """
 
 from collections.abc import Callable, Sequence

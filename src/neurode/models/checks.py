@@ -43,7 +43,7 @@ def whole(least: int, most: float = math.inf) -> Allowed:
 
 AUTO = one_of(["auto"])
 NONE = Allowed("None", lambda value: value is None)
-FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_))
+FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_) and value in (0, 1))
 POSITIVE = Allowed("a number above 0", lambda value: _real(value) and 0 < value < math.inf)
 NOT_NEGATIVE = Allowed("a number from 0 up", lambda value: _real(value) and 0 <= value < math.inf)
 SHARE = Allowed("a number from 0 up to, but not including, 1", lambda value: _real(value) and 0 <= value < 1)
@@ -67,7 +67,7 @@ COMMON = {  # these mean the same in every model that has them
     "n_jobs": THREADS,
     "max_time": POSITIVE | NONE,
     "callback": FUNCTION | NONE,
-    "verbose": FLAG,
+    "verbose": FLAG | whole(0),  # scikit-learn's scripts give levels
 }
 
 

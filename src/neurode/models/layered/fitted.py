@@ -16,6 +16,7 @@ from neurode.network.layers import Dense
 from neurode.network.network import Network
 from neurode.training.committee import Committee
 from neurode.training.intervals import Intervals
+from neurode.training.solvers import SOLVERS
 
 
 def digests(committee: Committee) -> list[int]:
@@ -65,6 +66,7 @@ class Fitted:
         ):
             raise InputError("The committee's members do not match their shares or their weights.")
         encoding.check()
+        require({member.solver for member in members} <= {"", *SOLVERS}, "solvers")
         require(self.unit > 0 and self.committee.sharpness > 0, "weights")
         if self.intervals:
             self.intervals.check(self.targets.outputs)

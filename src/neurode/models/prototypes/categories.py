@@ -86,7 +86,7 @@ class Learner:
 
     def __init__(self, state: Categories, most: int | None, rate: float, tracking: float) -> None:
         self._state = state
-        self._most = np.iinfo(np.int32).max if most is None else int(most)
+        self._most = int(min(most or np.inf, np.iinfo(np.int32).max))
         self._rule = float(state.alpha), float(rate), float(tracking) * state.encoding.width
         self._counts = np.array([len(state.prototypes), 0])
         self._arrange(state.prototypes, state.sizes, state.owners)
