@@ -106,7 +106,8 @@ def test_each_passes_its_own_main_and_builds_as_cpp_and_for_a_cortex_m(committee
     }
     exported = nd.export(models[kind](), source := tmp_path / "m.c", main=True)
     compile_c(source, "-o", tmp_path / "m", "-lm", "-fsanitize=undefined,address", compiler="g++", standard="c++11")
-    assert subprocess.run(tmp_path / "m", capture_output=True, check=True).stderr == b""
+    # The address sanitiser refuses to start after the library that .ci/full preloads.
+    assert subprocess.run(tmp_path / "m", capture_output=True, check=True, env={}).stderr == b""
     compile_c("-mcpu=cortex-m4", "-mthumb", "-c", source, "-o", tmp_path / "m.o", compiler="arm-none-eabi-gcc")
     assert exported.flash > 0
     if kind in {"filter", "controller"}:
