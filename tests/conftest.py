@@ -1,3 +1,4 @@
+import gc
 import json
 import shlex
 import sys
@@ -16,6 +17,12 @@ settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def thawed():
+    """A command freezes the objects of its process, and Hypothesis then takes its own generator for garbage."""
+    gc.unfreeze()
 
 
 @pytest.fixture
