@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurode.data.arrays import shaped
+from neurode.data.arrays import cuts, shaped
 from neurode.data.columns import numbered
 from neurode.engine.cpu import Array
 from neurode.engine.formulas import Value
@@ -80,8 +80,8 @@ class HebbianLesson:
         tape.apply(_updated, weights, weights, x, y.T, explained, rate, self._kept)
 
     def epoch(self) -> None:
-        for start in range(0, len(self.order), self._slice_rows):
-            self._tape.run(start, min(start + self._slice_rows, len(self.order)))
+        for cut in cuts(len(self.order), self._slice_rows):
+            self._tape.run(cut.start, cut.stop)
 
     def recorded_epoch(self, number: int) -> list[Array]:
         """An epoch, with a line for each row: its net inputs and outputs, and the weights after it."""

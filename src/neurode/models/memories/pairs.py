@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from neurode.data.arrays import numbers, read_only, shaped
+from neurode.data.arrays import cuts, numbers, read_only, shaped
 from neurode.data.patterns import Form, as_texts, by_name, read_patterns
 from neurode.engine.algebra import matmul
 from neurode.engine.cpu import Array
@@ -228,10 +228,8 @@ def _composed(a: Array, b: Array, start: Array, implication: bool = False) -> Ar
     if a.shape[1] != len(b) or start.shape != (len(a), b.shape[1]):
         raise ValueError(f"Cannot compose {a.shape} with {b.shape} into {start.shape}.")
     a, b = np.ascontiguousarray(a, np.float64), np.ascontiguousarray(b, np.float64)
-    step = max(SLICE_WORK // b.size, 1)
-    for top in range(0, len(a), step):
-        rows = a[top : top + step]
-        compose(start[top:], rows, b, *rows.shape, b.shape[1], int(implication))
+    for cut in cuts(len(a), max(SLICE_WORK // b.size, 1)):
+        compose(start[cut], a[cut], b, *a[cut].shape, b.shape[1], int(implication))
     return start
 
 
