@@ -37,6 +37,13 @@ class Case:
         return X, ((y - y.mean(axis=0)) / y.std(axis=0)).astype(np.float32)
 
 
+def once(run):
+    """The time of one call with no warm-up, and its result."""
+    start = time.perf_counter()
+    result = run()
+    return time.perf_counter() - start, result
+
+
 def best_time(run, repeats=5):
     """The least of several times after a warm-up, and the last result."""
     time.sleep(0.3)  # lets the threads of the last library stop spinning

@@ -5,7 +5,6 @@ filters.
 """
 
 import argparse
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ import dynamics_cases as cases
 import dynamics_peers as peers
 import numpy as np
 import pandas as pd
-from common import best_time, machine, print_header, print_row
+from common import best_time, machine, once, print_header, print_row
 
 import neurode as nd
 
@@ -28,14 +27,13 @@ def column(folder, name):
 
 
 def fitted(y, X=None, seed=0, **settings):
-    start = time.perf_counter()
-    return nd.NARX(random_state=seed, **settings).fit(y, X), time.perf_counter() - start
+    return nd.NARX(random_state=seed, **settings).fit(y, X)
 
 
 def compare_free_runs(name, train, test, given, seeds=(0,)):
     errors, seconds = [], []
     for seed in seeds:
-        model, spent = fitted(train[:, 1], train[:, 0], seed)
+        spent, model = once(partial(fitted, train[:, 1], train[:, 0], seed))
         errors.append(peers.free_run_error(model.simulate, test, given))
         seconds.append(spent)
     others = [
@@ -66,7 +64,7 @@ def roll(y, season, horizon, starts, refit=True):
     """RMSE of neurode, ETS, the seasonal naive and the naive forecast, and the coverage of neurode's 90% interval."""
     truth, ours, model = np.array([y[start : start + horizon] for start in starts]), [], None
     for start in starts:
-        model = fitted(y[:start])[0] if refit or model is None else model
+        model = fitted(y[:start]) if refit or model is None else model
         ours.append([model.forecast(horizon, y_past=y[:start]), *model.forecast_interval(horizon, y_past=y[:start])])
     middle, low, high = np.swapaxes(ours, 0, 1)
     naive = [[peers.seasonal_naive(y[:start], period, horizon) for start in starts] for period in (season, 1)]
@@ -83,7 +81,7 @@ def rolling(folder):
             print_row(name, horizon, *(f"{error:.1f}" for error in errors), f"{inside:.0%}")
 
     y, starts = column(folder, "mackey_glass"), range(5000, 9900, 200)
-    model, seconds = fitted(y[:5000])
+    seconds, model = once(partial(fitted, y[:5000]))
     print_header(f"Mackey-Glass, RMSE (fitted in {seconds:.1f} s)", "Steps", "neurode", "SysIdentPy", "linear AR")
     polynomials = [peers.polynomial(y[:5000, None], each) for each in [(5, 3), (10, 2), (20, 2), (35, 2)]]
     linear = [peers.arx(np.column_stack([0 * y, y])[:5000], (order, 1, 0)) for order in (5, 10, 20, 35, 50)]
@@ -117,8 +115,8 @@ def series(folder):
 def simulation(folder):
     train, test = cases.recorded_plants(folder)["cascaded tanks"]
     models = {
-        "neurode, the default committee": fitted(train[:, 1], train[:, 0])[0].simulate,
-        "neurode, n_networks=1": fitted(train[:, 1], train[:, 0], n_networks=1)[0].simulate,
+        "neurode, the default committee": fitted(train[:, 1], train[:, 0]).simulate,
+        "neurode, n_networks=1": fitted(train[:, 1], train[:, 0], n_networks=1).simulate,
         "SysIdentPy, 3 lags, degree 2": peers.polynomial(train, (3, 2)),
     }
     lengths = 1_024, 10_000, 100_000, 1_000_000

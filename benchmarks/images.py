@@ -6,12 +6,12 @@ python benchmarks/images.py PART... [--data FOLDER]
 import argparse
 import os
 import resource
-import time
+from functools import partial
 from pathlib import Path
 
 import image_peers
 import numpy as np
-from common import best_time, machine, print_header, print_row
+from common import best_time, machine, once, print_header, print_row
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
@@ -109,16 +109,11 @@ def agreement(folder):
         print_row(name, f"{abs(network(X) - outputs.detach().numpy()).max():.0e}", f"{apart:.0e}")
 
 
-def timed_fit(model, X, y):
-    start = time.perf_counter()
-    return model.fit(X, y), time.perf_counter() - start
-
-
 def convnet(folder):
     X, y, X_test, y_test = digits(folder)
     print_header("ConvNetClassifier on 10,000 digits", "Seed", "Accuracy", "Seconds")
     for seed in range(3):
-        model, seconds = timed_fit(nd.ConvNetClassifier(random_state=seed), X, y)
+        seconds, model = once(partial(nd.ConvNetClassifier(random_state=seed).fit, X, y))
         print_row(seed, f"{model.score(X_test, y_test):.2%}", f"{seconds:.1f}")
     print(model.choice_)
 
@@ -157,8 +152,8 @@ def others(folder):
     }
     print_header("Other sets", "Training images", "ConvNetClassifier", "Neocognitron")
     for name, (X, y, *test) in sets.items():
-        fits = (timed_fit(kind(random_state=0), X, y) for kind in (nd.ConvNetClassifier, nd.Neocognitron))
-        print_row(name, *(f"{model.score(*test):.1%} in {seconds:.1f} s" for model, seconds in fits))
+        fits = (once(partial(kind(random_state=0).fit, X, y)) for kind in (nd.ConvNetClassifier, nd.Neocognitron))
+        print_row(name, *(f"{model.score(*test):.1%} in {seconds:.1f} s" for seconds, model in fits))
 
 
 def memory(folder):
@@ -169,7 +164,7 @@ def memory(folder):
     for step in range(6):
         many[step * 10_000 :][:10_000] = np.roll(X, step - 3, axis=2)
     before = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
-    _, seconds = timed_fit(nd.ConvNetClassifier(random_state=0), many, np.tile(y, 6))
+    seconds, _ = once(partial(nd.ConvNetClassifier(random_state=0).fit, many, np.tile(y, 6)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(f"60,000 digits: {seconds:.1f} s, and {(peak - before) / 1e6:.0f} MB beyond the data")
 
@@ -205,7 +200,7 @@ def tolerance(folder):
         (nd.ConvNetClassifier(random_state=0), X),
         (nd.Cognitron(random_state=0), X),
     ]:
-        _, seconds = timed_fit(model, inputs, y)
+        seconds, _ = once(partial(model.fit, inputs, y))
         scores = (f"{model.score(images, y_test):.1%}" for images in tests.values())
         print_row(type(model).__name__, f"{seconds:.1f}", *scores)
 

@@ -1,14 +1,13 @@
 """Maps, resonance and radial networks beside their peers: python benchmarks/prototypes.py DATA [PART ...]"""
 
 import argparse
-import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import best_time, machine, print_header, print_row
+from common import best_time, machine, once, print_header, print_row
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
@@ -27,12 +26,6 @@ def tables(folder, names):
     if "digits" in names:
         digits = np.load(folder / "images" / "mnist_12k.npz")
         yield "digits", digits["images"].reshape(-1, 784) / 255, digits["labels"].astype(np.int64), 10_000
-
-
-def once(run):
-    start = time.perf_counter()
-    result = run()
-    return time.perf_counter() - start, result
 
 
 def quality(weights, X):

@@ -4,10 +4,10 @@ python benchmarks/recurrent.py [epochs] [agreement] [lengths] [answers] [default
 """
 
 import argparse
-import time
+from functools import partial
 
 import numpy as np
-from common import best_time, machine, print_header, print_row
+from common import best_time, machine, once, print_header, print_row
 from recurrent_peers import EPOCHS, LIBRARIES, UNITS, torch_cell
 from scipy import signal
 from sklearn.datasets import load_digits
@@ -130,9 +130,8 @@ def defaults(options):
     }
     for name, (kind, training, test) in cases.items():
         kind(max_iter=1).fit(*training)  # loads the kernels
-        start = time.perf_counter()
-        model = kind(random_state=0).fit(*training)
-        print_row(name, f"{time.perf_counter() - start:.1f}", f"{model.score(*test):.5f}")
+        seconds, model = once(partial(kind(random_state=0).fit, *training))
+        print_row(name, f"{seconds:.1f}", f"{model.score(*test):.5f}")
 
 
 if __name__ == "__main__":
