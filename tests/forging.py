@@ -92,7 +92,7 @@ def forgeries(stored):
             for key, child in node.items():
                 if key in ("fields", "parameters"):
                     for name, value in child.items():
-                        yield from walk(value, (*path, key, name), (place[0], node["type"], name)[-3:])
+                        yield from walk(value, (*path, key, name), (place[0], node["type"], name))
                 elif key != "type" or "fitted" in node:
                     yield from walk(child, (*path, key), (*place, key))
 
