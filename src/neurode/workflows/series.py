@@ -14,7 +14,7 @@ from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.workflows.request import Request
 from neurode.workflows.scoring import Metrics, regression
-from neurode.workflows.study import inputs_of
+from neurode.workflows.study import usable_columns
 from neurode.workflows.task import finite
 
 
@@ -91,12 +91,8 @@ def read_inputs(sheet: Sheet, request: Request, others: list[str], remarks: list
     """The columns that may drive the outputs, of which there may be none, and why others are left out."""
     frame = sheet.typed([name for name in sheet.cells if name not in others])
     timed = [name for name, kind in frame.dtypes.items() if kind.kind in "mM"]
-    try:
-        return inputs_of(sheet, request, [*others, *timed], remarks)
-    except InputError as error:
-        if not str(error).startswith("No column is left"):
-            raise
-        return frame[[]], {}
+    X, left_out = usable_columns(sheet, request, [*others, *timed], remarks)
+    return (frame[[]], {}) if X.columns.empty else (X, left_out)
 
 
 def recordings(y: Any, X: Any, clock: Any, groups: Any, remarks: list[str]) -> list[Recording]:

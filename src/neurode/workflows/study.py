@@ -60,6 +60,16 @@ def named(sheet: Sheet, asked: list[str]) -> list[str]:
 def inputs_of(
     sheet: Sheet, request: Request, others: list[str], remarks: list[str], numbers: Array | None = None
 ) -> tuple[Any, dict[str, str]]:
+    """The `usable_columns`, of which there must be one at least."""
+    frame, left_out = usable_columns(sheet, request, others, remarks, numbers)
+    if frame.columns.empty:
+        raise InputError(" ".join(["No column is left to learn from.", *remarks, "Add columns of numbers or labels."]))
+    return frame, left_out
+
+
+def usable_columns(
+    sheet: Sheet, request: Request, others: list[str], remarks: list[str], numbers: Array | None = None
+) -> tuple[Any, dict[str, str]]:
     """The columns to learn from, and the reason for each that is neither among them nor among the `others`."""
     labels = named(sheet, request.categorical)
     left_out = dict.fromkeys(named(sheet, request.ignore), "as asked")
@@ -76,8 +86,6 @@ def inputs_of(
     if unique:
         remarks.append(f"Left out as identifiers or free text: {listing(unique)}. --keep overrules.")
     frame = frame.drop(columns=empty + unique)
-    if frame.columns.empty:
-        raise InputError(" ".join(["No column is left to learn from.", *remarks, "Add columns of numbers or labels."]))
     for name, count in frame.select_dtypes("string").nunique().items():
         if count > MAX_LABELS:
             raise InputError(
