@@ -13,7 +13,7 @@ from neurode.errors import listing
 from neurode.files import writing
 from neurode.views import plot
 from neurode.views.page import STYLE, WHOLE, Page, Picture
-from neurode.views.plot.canvas import plain
+from neurode.views.plot.canvas import bare, plain
 from neurode.views.plot.dynamics import against_time, legend
 from neurode.views.reports import MOST_TARGETS, add_figures, add_quality, add_reading, add_recipe
 from neurode.views.series_words import about_backtest, about_series, backtest_rows, free_run_rows
@@ -57,8 +57,7 @@ def _backtest(result: Forecast, output: int, ax: Any) -> None:
             label = None if free else "forecasts"
             free = origin + len(values)
             ax.plot(times[origin:free], values, color="C1", marker="o", markersize=4, markevery=[0], label=label)
-    ax.set_ylabel(plain(past.y.columns[output]))
-    ax.spines[["top", "right"]].set_visible(False)
+    bare(ax, ylabel=plain(past.y.columns[output]))
     legend(ax)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from neurode.data.timeline import timeline
 from neurode.errors import InputError
-from neurode.views.plot.canvas import axes, need, plain
+from neurode.views.plot.canvas import axes, bare, need, plain
 
 BANDS = 0.5, 0.8, 0.95
 MOST_INPUTS = 5
@@ -19,10 +19,7 @@ def _begin(model: Any, output: int, ax: Any) -> tuple[Any, Any]:
     channels = model.fitted_.channels
     if output not in range(channels.outputs):
         raise InputError(f"output must be a number from 0 to {channels.outputs - 1}, not {output!r}.")
-    ax = axes(ax, (8, 3.6))
-    ax.set_ylabel(plain(channels.names[output]) if channels.names else "")
-    ax.spines[["top", "right"]].set_visible(False)
-    return channels, ax
+    return channels, bare(axes(ax, (8, 3.6)), ylabel=plain(channels.names[output]) if channels.names else "")
 
 
 def _column(values: Any, output: int) -> Any:
