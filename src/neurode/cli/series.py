@@ -76,8 +76,7 @@ def forecast(
 
 
 def _forecast(facts: show.Facts) -> None:
-    if facts["reading"]["how"]:
-        show.field("Read", facts["reading"]["how"])
+    show.how_read(facts)
     show.field("Series", about_series(facts))
     show.field("Model", facts["choice"])
     if facts["backtest"]:
@@ -112,8 +111,7 @@ def _errors(facts: show.Facts) -> None:
 
 
 def _identified(facts: show.Facts) -> None:
-    if facts["reading"]["how"]:
-        show.field("Read", facts["reading"]["how"])
+    show.how_read(facts)
     order = f"in time order by {facts['clock']!r}" if facts["clock"] else "in the file's order"
     parts = f" in {facts['recordings']:,} recordings" * (facts["recordings"] > 1)
     show.field("Series", f"{facts['rows']:,} steps{parts}, {order}. Inputs: {listing(facts['inputs']) or 'none'}.")

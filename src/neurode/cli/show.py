@@ -86,10 +86,14 @@ def _error(facts: Facts) -> None:
     figures(beside_baselines(facts))
 
 
+def how_read(facts: Facts) -> None:
+    if how := facts["reading"]["how"]:
+        field("Read", how)
+
+
 def reading(facts: Facts) -> None:
+    how_read(facts)
     account = facts["reading"]
-    if account["how"]:
-        field("Read", account["how"])
     kinds = Counter(account["columns"].values())
     inputs = ", ".join(f"{count:,} {_PLURALS[kind] if count > 1 else kind}" for kind, count in kinds.most_common())
     order = f"; in time order by {account['ordered_by']!r}. --split overrules." if account.get("ordered_by") else ""
