@@ -32,10 +32,10 @@ COLUMN_BYTES = 1 << 14  # in a part of a wide table, since each column of each p
 
 def read_delimited(source: Source, reading: Reading, verbatim: bool) -> Sheet:
     """Unless `verbatim`, columns of plain numbers are converted on the way, so that their text is never all held."""
-    encoding = reading.encoding or source.encoding()
-    if sheet := _fann_data(source, encoding, reading):
+    encoding, start = _opening(source, reading)
+    if sheet := _fann_data(source, encoding, start, reading):
         return sheet
-    parser, blank = _prepare(source, encoding, reading)
+    parser, blank = _prepare(source, encoding, start, reading)
     if parser.mark and not verbatim and parser.separator != " ":
         columns = enumerate(zip(*parser.layout.sample, strict=True))
         plain = (at for at, cells in columns if plain_numbers(pa.array(cells), parser.mark) is not None and any(cells))
@@ -47,11 +47,11 @@ def read_delimited(source: Source, reading: Reading, verbatim: bool) -> Sheet:
 
 def delimited_parts(source: Source, reading: Reading, size: int) -> Iterator[Sheet]:
     """The same, verbatim, about `size` characters at a time. The first part settles which columns there are."""
-    encoding = reading.encoding or source.encoding()
-    if sheet := _fann_data(source, encoding, reading):
+    encoding, start = _opening(source, reading)
+    if sheet := _fann_data(source, encoding, start, reading):
         yield sheet
         return
-    parser, blank = _prepare(source, encoding, reading)
+    parser, blank = _prepare(source, encoding, start, reading)
     blocks = (block for block in parser.blocks(_stretches(source, encoding, STRETCH)) if len(block.rows))
     count = min(max(size, parser.width * COLUMN_BYTES) // STRETCH, 64) or 1
     while some := list(islice(blocks, count)):
@@ -59,17 +59,21 @@ def delimited_parts(source: Source, reading: Reading, size: int) -> Iterator[She
         yield replace(blank, cells=parser.read(some))
 
 
-def _fann_data(source: Source, encoding: str, reading: Reading) -> Sheet | None:
-    start = next(_stretches(source, encoding, MAX_LINE))
+def _opening(source: Source, reading: Reading) -> tuple[str, str]:
+    """The text's encoding, and its start."""
+    encoding = reading.encoding or source.encoding()
+    return encoding, next(_stretches(source, encoding, MAX_LINE))
+
+
+def _fann_data(source: Source, encoding: str, start: str, reading: Reading) -> Sheet | None:
     if fann.may_be(start) and fann.recognise(text := "".join(_stretches(source, encoding, STRETCH))):
         cells, targets = fann.read_cells(text)
         return Sheet(cells, habits_in([[""]], " ", reading, "."), ("FANN data",), targets)
     return None
 
 
-def _prepare(source: Source, encoding: str, reading: Reading) -> tuple["_Parser", Sheet]:
+def _prepare(source: Source, encoding: str, start: str, reading: Reading) -> tuple["_Parser", Sheet]:
     """What the start of the text shows: how to parse it, and its sheet without the cells."""
-    start = next(_stretches(source, encoding, MAX_LINE))
     lines = list(islice(io.StringIO(start, newline=""), 20 * SAMPLE_LINES))
     separator = reading.separator or _separator([line for line in lines if line.strip()][:SAMPLE_LINES])
     padded = f'{separator} "' in start or (separator == " " and bool(re.search(r"(?m)^ |  | \r?$", start)))
