@@ -60,7 +60,7 @@ def column_names(table: Table) -> list[str] | None:
 
 
 def take_rows(table: Table, rows: slice | Array) -> Table:
-    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+    return table.iloc[rows] if isinstance(table, pd.DataFrame | pd.Series) else table[rows]
 
 
 def spans(rows: int, columns: int) -> list[slice]:

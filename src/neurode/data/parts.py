@@ -172,12 +172,8 @@ def _at_once(encode: Task[Iterator[Page]], part: Part, start: int) -> Page:
     return stacked(list(encode(part, start)))
 
 
-def _rows(array: Any, rows: slice | Array) -> Any:
-    return array.iloc[rows] if isinstance(array, pd.Series) else take_rows(array, rows)
-
-
 def rows_of(part: Part, rows: slice | Array) -> Part:
-    return tuple(None if array is None else _rows(array, rows) for array in part)
+    return tuple(None if array is None else take_rows(array, rows) for array in part)
 
 
 def _picked(numbers: Array, part: Part, start: int) -> Part:
