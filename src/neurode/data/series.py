@@ -61,12 +61,13 @@ class Channels:
             tables = [from_the_past(_table(each, "X")) for each in X]
             if not sum(map(len, tables)):
                 raise InputError("X is empty. Give it a row for each step of y.")
-            first = Encoding.fit(next(table for table in tables if len(table)))
-            aligned = [
-                pd.DataFrame(first.align(table, "NARX")).set_axis(first.names or range(table.shape[1]), axis=1)
-                for table in tables
-            ]
-            encoding = Encoding.fit(pd.concat(aligned, ignore_index=True)) if len(tables) > 1 else first
+            encoding = first = Encoding.fit(next(table for table in tables if len(table)))
+            if len(tables) > 1:
+                aligned = [
+                    pd.DataFrame(first.align(table, "NARX")).set_axis(first.names or range(table.shape[1]), axis=1)
+                    for table in tables
+                ]
+                encoding = Encoding.fit(pd.concat(aligned, ignore_index=True))
             encoding = replace(encoding, scaling=encoding.scaling.unscaled(), flagged=[], times={}, dates=[])
         return cls(_table(y[0], "y").shape[1], target_names(y[0]), np.ndim(y[0]) == 1, encoding)
 
