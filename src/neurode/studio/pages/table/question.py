@@ -67,9 +67,10 @@ class Question:
     def about(cls, upload: Upload, reading: Reading) -> Self:
         """The likeliest question: about the last column, and its future if the table has nothing else but times."""
         sheet = upload.read(reading)
-        question = cls(upload, sheet, Request(list(sheet.targets or sheet.cells.columns[-1:]), reading=reading))
+        targets, width = list(sheet.targets or sheet.cells.columns[-1:]), sheet.cells.shape[1]
+        question = cls(upload, sheet, Request(targets, reading=reading))
         with suppress(InputError):  # which `study` will raise again, where it can be shown
-            series = len(question.columns) == 1 or (len(question.columns) == 2 and question.clock is not None)
+            series = width == 1 or (width == 2 and find_clock(sheet, targets, []) is not None)
             return replace(question, forecasts=series)
         return question
 
@@ -79,10 +80,6 @@ class Question:
     @property
     def columns(self) -> list[str]:
         return list(self.sheet.cells.columns)
-
-    @cached_property
-    def clock(self) -> str | None:
-        return find_clock(self.sheet, self.request.targets + self.request.ignore, [])
 
     @cached_property
     def study(self) -> Study:
