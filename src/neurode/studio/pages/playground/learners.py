@@ -11,6 +11,7 @@ from neurode.engine.cpu import Array
 from neurode.models.layered import NetworkClassifier
 from neurode.models.linear import Perceptron
 from neurode.network.network import Network
+from neurode.studio.pacing import slowed
 from neurode.studio.pages.playground.points import Points
 from neurode.studio.readouts import arguments
 from neurode.training.control import Progress
@@ -147,8 +148,9 @@ class Rosenblatt(Learner):
         self._settings: dict[str, Any] = {"rate": 0.2, "initial_weights": [start[:2]], "initial_bias": start[2:]}
         self._settings |= {"max_iter": MOST_PERCEPTRON_EPOCHS, "record": True}
         super().__init__(points, network)
-        self._rows, self.taken, self._frames = int((~points.held).sum()), 0, 0
+        self._rows, self.taken = int((~points.held).sum()), 0
         self.slow = self._rows <= FEW_POINTS
+        self._paced_step = slowed(self.step, 10 if self.slow else 2)
         if points.learnable:
             self._model = Perceptron(**self._settings).fit(*points.training)
             self.steps = self._model.steps_
@@ -160,9 +162,7 @@ class Rosenblatt(Learner):
         self._record()
 
     def frame(self) -> None:
-        if self._frames % (10 if self.slow else 2) == 0:
-            self.step()
-        self._frames += 1
+        self._paced_step()
 
     def _error(self, X: Array, y: Array) -> float:
         return self.network.error(X, y, "mae")
