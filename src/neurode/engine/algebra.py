@@ -150,7 +150,7 @@ class Cholesky:
         """Strips of columns of Y do not depend on each other."""
         y, width, tapes = self._padded(self._size), round_up(STRIP, self._band), list[Tape]()
         for left in range(0, self._size, width):
-            if len(tapes) > 1 or not left:
+            if len(self._slices[0].tapes) > 1 or not left:
                 tapes.append(Tape(np.float64))
             tape, sums = tapes[-1], aligned_zeros((self._band, width), np.float64)
             for top, bottom in self._bands(left):
