@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurode.data.arrays import cuts
 from neurode.data.signals import Runs
 from neurode.engine.cpu import Array, aligned_zeros, round_up
 from neurode.engine.loops import LANES, run_loop
@@ -72,7 +73,6 @@ class ClosedLoop:
         packed = self._packed(shift)
         signals = table, table.copy(), table.shape[1], runs.rows, runs.steps
         network = self.lags * table.shape[1] - self.columns, len(self.lags), *packed, self.units, np.zeros(packed[1])
-        step = math.ceil(SLICE_WORK / (packed[0].size + 256))
-        for start in range(0, len(runs), step):
-            run_loop(out, out.shape[1], *kept, *signals, *network, self.limits, start, min(start + step, len(runs)))
+        for span in cuts(len(runs), math.ceil(SLICE_WORK / (packed[0].size + 256))):
+            run_loop(out, out.shape[1], *kept, *signals, *network, self.limits, span.start, span.stop)
         return out

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from neurode.data.arrays import cuts
 from neurode.engine.cpu import Array, lanes, round_up
 from neurode.engine.tape import Tape
 from neurode.engine.threads import Team, thread_count
@@ -28,7 +29,7 @@ def in_blocks(task: Callable[[slice], object], rows: int, size: int, n_jobs: int
         task(slice(0, rows))
         return
     with Team(thread_count(n_jobs)) as team:
-        team.map(task, [slice(start, min(start + size, rows)) for start in range(0, rows, size)])
+        team.map(task, cuts(rows, size))
 
 
 class Runner:

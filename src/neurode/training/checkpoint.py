@@ -9,6 +9,7 @@ import threading
 import time
 import zipfile
 import zlib
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,7 @@ class Checkpoint:
         member.live[...] = state.pop("live")
         member.state = state
         member.solver, member.best_loss, member.stale_epochs = facts["solver"], facts["best_loss"], facts["stale"]
-        member.history = History(**json.loads(json.dumps(facts["history"])))
+        member.history = History(**deepcopy(facts["history"]))
         return facts["done"], facts["finished"]
 
     def keep(self, key: str, member: Member, done: int) -> None:

@@ -12,7 +12,7 @@ from neurode.data.paged_rows import PagedRows
 from neurode.data.rows import Rows
 from neurode.engine.cache import clock
 from neurode.engine.threads import Team
-from neurode.training.control import Control, Halt, Watch
+from neurode.training.control import Control, Halt
 from neurode.training.loop import Job, train
 from neurode.training.member import Member
 
@@ -65,7 +65,6 @@ class Dispatcher:
         data = self._send(job.rows, cluster), self._send(job.held_out, cluster)
         # Under a time limit the rate follows the clock, which therefore must not start again.
         leg = math.inf if end < math.inf else 0.0 if control.has_callback else LEG
-        watch = Watch(control, member, math.inf)
 
         def look() -> None:
             if control.request:
@@ -87,7 +86,7 @@ class Dispatcher:
                 control.report(history.epochs, history.training[-1], held_out, member.network, member.live)
             if history.stop_reason != "callback":
                 return
-            if reason := watch.reason():
+            if reason := control.reason():
                 history.stop_reason = reason
                 return
             job.between(history.epochs - first)

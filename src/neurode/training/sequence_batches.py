@@ -22,7 +22,7 @@ JITTER = 0.25  # of the logarithm of a length, before sorting by it: neighbours 
 
 
 def _clipped(share: Value, squares: Value, per_answer: Value, limit: Value) -> Value:
-    """The factor that makes a summed gradient a mean over answers, and no longer than `limit`."""
+    """The factor that makes a summed gradient a mean over answers, of length at most `limit`."""
     return np.minimum(share * per_answer, limit / np.sqrt(squares))
 
 
