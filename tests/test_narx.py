@@ -180,6 +180,15 @@ def test_seasons_are_found(seasons):
     assert find_seasons(signals(y)) in {seasons, seasons[-1:]}
 
 
+@pytest.mark.parametrize(("season", "delay"), [(12, 0), (7, 2)])
+def test_a_strong_input_hides_no_season(season, delay):
+    step, offer = np.arange(132), (rng(1).random((132, 1)) < 0.3) * 1.0
+    truth = 200 + step + 30 * np.sin(2 * np.pi * step / season) + 90 * np.roll(offer[:, 0], delay)
+    model = nd.NARX(horizon=12, random_state=0).fit(truth[:120] + rng(2).normal(0, 4, 120), offer[:120])
+    assert model.seasons_ == (season,)
+    assert np.sqrt(np.mean((model.forecast(12, offer[120:]) - truth[120:]) ** 2)) < 8
+
+
 def test_a_repeated_test_signal_is_no_season():
     u = np.tile(U[:60], 10)
     assert find_seasons(signals(lfilter([0, 1], [1, -0.5], u) ** 2, u)) == ()

@@ -61,7 +61,7 @@ class Portfolio:
     def seasons(self) -> tuple[int, ...]:
         if self.wishes.seasons is not None:
             return self.wishes.seasons
-        return () if self.wishes.output_lags is not None else find_seasons(self.data)
+        return () if self.wishes.output_lags is not None else find_seasons(self.data, self.delays)
 
     @cached_property
     def filled(self) -> Signals:

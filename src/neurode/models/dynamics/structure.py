@@ -37,9 +37,27 @@ def _peaks(signal: Array, longest: int) -> list[int]:
     return best + lags[peak][:1].tolist()
 
 
-def find_seasons(data: Signals) -> tuple[int, ...]:
+def find_seasons(data: Signals, delays: list[int] | int = 0) -> tuple[int, ...]:
     """Up to two lengths of season, the second a multiple of the first, that help to foresee the outputs."""
     data = data.between(max(len(data) - MOST_ROWS, 0), len(data))
+    return _seasons_in(data) or (_seasons_in(_less_inputs(data, np.array(delays))) if data.inputs else ())
+
+
+def _less_inputs(data: Signals, delays: Array) -> Signals:
+    """With the inputs' linear effect taken off the outputs, since a strong one hides a season.
+
+    It is fitted at each dead time and one row later, to changes from row to row, so that a trend does not pass for it.
+    """
+    rows = data.whole(delays.max() + 2).rows
+    rows = rows[(data.known[rows] & data.known[rows - 1]).all(axis=1)]
+    steps, columns = np.arange(len(data))[:, None], data.outputs + np.arange(data.inputs)
+    x = np.hstack([data.values[np.maximum(steps - delays - lag, 0), columns] for lag in (0, 1)])
+    x = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300)
+    effect = np.linalg.lstsq(x[rows] - x[rows - 1], data.y[rows] - data.y[rows - 1])[0]
+    return replace(data, values=np.hstack([data.y - x @ effect, data.values[:, data.outputs :]]))
+
+
+def _seasons_in(data: Signals) -> tuple[int, ...]:
     longest = min(data.usual_length * 10 // (40 if data.inputs else 21), LONGEST_SEASON)
     if longest < 2 or len(data) < 8:
         return ()
