@@ -137,6 +137,16 @@ def test_texts_are_classified_and_attention_can_be_read(reader, tmp_path):
     assert reader.outside_range(["not good", "a zebra"]).tolist() == [False, True]
 
 
+@pytest.mark.parametrize("ragged", [False, True])
+def test_each_step_is_marked_from_the_first_that_lies_outside_the_range(ragged):
+    X = np.random.default_rng(0).uniform(-1, 1, (60, 6, 2))
+    model = nd.RecurrentRegressor(hidden_layer_sizes=4, solver="adam", random_state=0).fit(X, X[..., 0])
+    new = X[:2] / 2
+    new[1, 3, 1] = 9
+    marks = model.outside_range([new[0, :4], new[1]] if ragged else new)
+    assert [each.tolist() for each in marks] == [[False] * (4 if ragged else 6), [False] * 3 + [True] * 3]
+
+
 def test_attention_finds_the_marked_step():
     random = np.random.default_rng(0)
     X, marked = np.zeros((400, 20, 2)), random.integers(20, size=400)

@@ -62,6 +62,10 @@ class RecurrentRegressor(Regressor, Recurrent):
         ends = super().predict_interval
         return self._by_sequence(X, lambda table: ends(table, coverage))
 
+    def outside_range(self, X: Any) -> Any:
+        """Marks the answers that follow an input beyond the range of training, or that lie far beyond its targets."""
+        return self._by_sequence(X, super().outside_range)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² over all the answers that have a target."""
         return self._score(super().score, X, y, sample_weight)
