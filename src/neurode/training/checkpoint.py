@@ -20,11 +20,10 @@ from neurode import __version__
 from neurode.engine.cpu import Array
 from neurode.errors import InputError
 from neurode.files import PathLike, check_writable, reading, writing
-from neurode.training.member import History, Member
+from neurode.training.member import CUT_SHORT, History, Member
 
 INTERVAL = 1.0  # seconds between saves of a member, at least
 COST = 0.02  # the share of the time that saving may take
-CUT_SHORT = {"", "interrupted", "callback", "max_time"}
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError, RuntimeError
 
 
@@ -85,7 +84,7 @@ class Checkpoint:
     def finish(self, key: str, member: Member) -> None:
         """A member that was stopped in the middle of an epoch stays as it was last saved."""
         self._saved.pop(key, None)
-        if member.history.stop_reason not in CUT_SHORT:
+        if member.history.stop_reason not in {"", *CUT_SHORT}:
             self._save(key, member, 0, True)
 
     def _save(self, key: str, member: Member, done: int, finished: bool) -> None:

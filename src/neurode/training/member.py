@@ -19,6 +19,7 @@ STOP_REASONS = {
     "callback": "the callback asked it to",
     "interrupted": "it was interrupted",
 }
+CUT_SHORT = {"interrupted", "callback", "max_time"}
 
 
 @dataclass

@@ -20,6 +20,7 @@ from neurode.models.dynamics.judging import evidence, judging_runs, misfit, runs
 from neurode.models.dynamics.predictor import Predictor, consensus
 from neurode.models.dynamics.training import Design, Trainer
 from neurode.training.control import Control
+from neurode.training.member import CUT_SHORT
 
 HELD_OUT = 0.25
 FEWEST_TO_CHOOSE = 20  # rows
@@ -27,7 +28,6 @@ LONGEST_HORIZON = 1_000
 SEATS = 12
 LINEAR_SEATS = 2  # for a plant, whose linear models are much alike
 LEAST_SHARE = 0.1  # of the largest
-CUT_SHORT = {"interrupted", "callback", "max_time"}
 
 Trained = dict[Design, list[Predictor]]
 
