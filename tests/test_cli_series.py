@@ -113,6 +113,19 @@ def test_forecast_takes_a_file_of_future_inputs(run, sales):
     assert "2023-01-01 is needed" in run.errors
 
 
+def test_an_underscore_for_a_space_loses_no_column_of_a_series(run, sales):
+    sales = sales.set_axis(["the month", "on offer", "units sold"], axis="columns")
+    sales[:96].to_csv("past.csv", index=False)
+    run(f"train past.csv --target 'units sold' --model narx {QUICK}")
+    answers = []
+    for names in (sales.columns, sales.columns.str.replace(" ", "_")):
+        sales.set_axis(names, axis="columns").iloc[96:, :2].to_csv("next.csv", index=False)
+        sales.set_axis(names, axis="columns")[::-1].to_csv("all.csv", index=False)
+        commands = f"forecast past.csv --target 'units sold' {QUICK} --future next.csv", "predict past.nrd all.csv"
+        answers.append(np.concatenate([pd.read_csv(io.StringIO(run(each)))["prediction"] for each in commands]))
+    np.testing.assert_array_equal(*answers)
+
+
 def test_the_backtest_scores_no_gap_and_says_when_it_loses(run):
     y = pd.Series(np.r_[np.arange(80.0), [79] * 20]).mask(lambda y: y.index == 90)
     pd.DataFrame({"y": y, "other": rng(0).random(100)}).to_csv("ramp.csv", index=False)

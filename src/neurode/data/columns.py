@@ -131,6 +131,11 @@ def _loosely(name: object) -> str:
     return tidy(str(name).replace("_", " "))
 
 
+def has_column(name: str, frame: Any) -> bool:
+    """Whether `match_columns` would find it."""
+    return _loosely(name) in map(_loosely, frame.columns)
+
+
 def match_columns(wanted: list[str], frame: Any) -> list[int]:
     """The position in `frame` of each wanted column. Case, spaces and underscores matter only where they must."""
     exact: dict[str, list[int]] = {}

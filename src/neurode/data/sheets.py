@@ -8,7 +8,7 @@ import pandas as pd
 
 from neurode.data import numerals
 from neurode.data.cells import Habits, Kind, as_text, interpret, proven_order
-from neurode.data.columns import match_columns, tidy
+from neurode.data.columns import has_column, match_columns, tidy
 from neurode.engine.threads import Team, thread_count
 from neurode.reading import Reading
 
@@ -49,6 +49,9 @@ class Sheet:
             results = team.map(typed, columns)
         named = {cells.name: result for cells, result in zip(columns, results, strict=True)}
         return pd.DataFrame(named, index=self.cells.index, copy=False)
+
+    def has(self, name: str) -> bool:
+        return has_column(name, self.cells)
 
     def find(self, wanted: Iterable[str]) -> list[str]:
         """The file's own spelling of these column names."""

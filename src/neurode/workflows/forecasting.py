@@ -173,15 +173,14 @@ def _read_future(whole: Recording, question: ForecastQuestion, sheet: Sheet, clo
     assert question.future
     account = account_of(sheet, whole.y.iloc[:, :0] if whole.X is None else whole.X, {})
     other = like_training(read_sheet(question.future, replace(question.request.reading, sheet=None)), account)
-    present = {name.strip().casefold() for name in other.cells}
-    columns = {name: kind for name, kind in account["columns"].items() if name.strip().casefold() in present}
+    columns = {name: kind for name, kind in account["columns"].items() if other.has(name)}
     if not columns:
         raise InputError(
             f"{question.future} has none of the inputs. Its columns are {listing(other.cells)}, and the series has "
             f"{listing(account['columns']) or 'only its target'}."
         )
     future = select(other, columns)
-    if clock and clock.strip().casefold() in present:
+    if clock and other.has(clock):
         given = read_clock(other, other.find([clock])[0]).sort_values(kind="stable")
         wanted = whole.times(whole.end, whole.end + len(given))
         if len(wrong := np.flatnonzero(given.to_numpy() != wanted.to_numpy())):

@@ -11,7 +11,6 @@ from sklearn.base import clone
 
 from neurode import catalog
 from neurode.data import suspects
-from neurode.data.columns import tidy
 from neurode.data.sheets import Sheet
 from neurode.data.tables import read_sheet
 from neurode.engine.cpu import Array
@@ -173,7 +172,7 @@ def _read(sheet: Sheet, notes: dict[str, Any], remarks: list[str], needs_targets
     """The file's recordings, with the columns that `notes` names. It need not have the clock or the group."""
 
     def present(names: list[str]) -> list[str]:
-        return sheet.find(name for name in names if tidy(name) in map(tidy, sheet.cells))
+        return sheet.find(filter(sheet.has, names))
 
     targets = notes["targets"]
     clock = present([notes["clock"] or ""])

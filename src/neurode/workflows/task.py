@@ -110,8 +110,7 @@ def _kind_of(target: Any) -> tuple[str, str]:
 
 def find_targets(sheet: Sheet, asked: list[str]) -> list[str]:
     """The target columns. One name may list several, with commas."""
-    known = {tidy(name) for name in sheet.cells.columns}
-    names = [part.strip() for name in asked for part in ([name] if tidy(name) in known else name.split(","))]
+    names = [part.strip() for name in asked for part in ([name] if sheet.has(name) else name.split(","))]
     if not names and not sheet.targets:
         raise InputError(
             f"Name the column to predict with --target. The columns are {listing(sheet.cells.columns)}. The models "
