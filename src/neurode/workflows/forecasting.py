@@ -95,10 +95,15 @@ def read_series(sheet: Sheet, question: ForecastQuestion) -> Series:
 
 
 def forecast_file(path: Path, question: ForecastQuestion) -> Forecast:
-    started, request = time.monotonic(), question.request
+    started = time.monotonic()
     if not 0 < question.coverage < 1:
         raise InputError(f"--interval must lie between 0 and 1, as in 0.9, not {question.coverage:g}.")
-    series = read_series(whole_sheet(path, replace(request, model="narx")), question)
+    series = read_series(whole_sheet(path, replace(question.request, model="narx")), question)
+    return forecast_series(series, question, started)
+
+
+def forecast_series(series: Series, question: ForecastQuestion, started: float) -> Forecast:
+    request = question.request
     past, future, steps, clock, targets = series.past, series.future, series.steps, series.clock, list(series.past.y)
 
     blank = configured(new_model(catalog.find("narx", "series"), request).set_params(horizon=steps), request.settings)

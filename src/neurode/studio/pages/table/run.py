@@ -16,7 +16,7 @@ from neurode.studio.pages.table.results import Forecaster, Predictor, Result
 from neurode.studio.palette import BLUE, GREY, ORANGE
 from neurode.studio.scene import Scene
 from neurode.training.control import Progress
-from neurode.workflows.forecasting import ForecastQuestion, forecast_file
+from neurode.workflows.forecasting import ForecastQuestion, forecast_series
 from neurode.workflows.training import train_sheet
 
 MOST_CURVES, POINTS = 7, 60
@@ -62,8 +62,8 @@ class Run:
             request = replace(request, settings=request.settings | {"callback": lambda progress: self._watch(progress)})
         if not question.forecasts:
             return Predictor(question, _unwatched(train_sheet(question.sheet, request)))
-        with question.upload.on_disk() as path:
-            return Forecaster(question, _unwatched(forecast_file(path, ForecastQuestion(request, question.steps))))
+        forecast = forecast_series(question.series, ForecastQuestion(request, question.steps), self._started)
+        return Forecaster(question, _unwatched(forecast))
 
     def end(self) -> None:
         self.ended = time.monotonic()
